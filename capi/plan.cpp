@@ -1,9 +1,9 @@
 #include "boundary.hpp"
 #include "core/sized.hpp"
 #include "plan/box.hpp"
+#include "plan/decomposition.hpp"
 #include "plan/entries.hpp"
 #include "plan/ghosts.hpp"
-#include "plan/grid.hpp"
 #include "plan/ids.hpp"
 #include "plan/numbering.hpp"
 #include "plan/subset.hpp"
@@ -159,7 +159,8 @@ int gsnccl_box_init(gsnccl_box* box, size_t size) {
 
 int gsnccl_box_query(const gsnccl_box* box, int32_t ranks, int32_t rank, gsnccl_block* block,
                      size_t size) {
-  return guard([&] { write_sized(Grid(box, ranks).block_of(rank), block, size, "block"); });
+  return guard(
+      [&] { write_sized(Decomposition(box, ranks).block_of(rank), block, size, "block"); });
 }
 
 int gsnccl_init_box(gsnccl_comm* comm, const gsnccl_box* box, const gsnccl_plan_config* config,

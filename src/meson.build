@@ -16,12 +16,12 @@ subdir('tools')
 planning_sources = files(
   'plan/assembled.cpp',
   'plan/box.cpp',
+  'plan/decomposition.cpp',
   'plan/entries.cpp',
   'plan/equal_keys.cpp',
   'plan/flow_builder.cpp',
   'plan/ghost_lists.cpp',
   'plan/ghosts.cpp',
-  'plan/grid.cpp',
   'plan/holders.cpp',
   'plan/id_groups.cpp',
   'plan/ids.cpp',

@@ -15,7 +15,7 @@ class AssemblyFlows {
  public:
   AssemblyFlows(int rank, bool all_copies) : rank_(rank), all_copies_(all_copies) {}
 
-  // First.
+  // Adds the gather's rows for a batch. All batches come before the other `add`.
   void add(const Batch& batch) {
     const uint32_t sources = all_copies_ ? batch.size : batch.positives;
     uint32_t index = batch.first;
@@ -29,7 +29,7 @@ class AssemblyFlows {
     gather_.add_bulk(sources, table_);
   }
 
-  // Then.
+  // Adds the scatter's rows, and those of the groups that need messages or long folds.
   void add(const Numbering& numbering, const std::vector<FlowGroup>& others) {
     add_owned_entries(numbering);
     peers_ = peers_in(numbering.lists, rank_);
@@ -134,7 +134,7 @@ Assembly assemble_locally(const Schedule& ids, int rank) {
   return assembly;
 }
 
-// Sums up from both ends at once, doubling the reach with each step.
+// Finds `offset` and `total` by two prefix sums, one from each end of the ranks, in log2 steps.
 void place_among_ranks(Setup& setup, gsnccl_assembled_info& info) {
   const int rank = setup.rank();
   int64_t from_below = info.owned;

@@ -1,12 +1,12 @@
 // Every halo cell comes straight from the rank that owns it, so corners need no second round, and
-// wide halos, flat grids and wraps onto the rank itself need no cases of their own.
+// wide halos, flat boxes and wraps onto the rank itself need no cases of their own.
 #include "plan/box.hpp"
 
 #include <algorithm>
 
 #include "core/integers.hpp"
+#include "plan/decomposition.hpp"
 #include "plan/ghosts.hpp"
-#include "plan/grid.hpp"
 
 namespace gsnccl {
 namespace {
@@ -19,7 +19,7 @@ struct Stretch {
   int halo;  // 1 in a halo, and 0 for the holder's own block
 };
 
-// The coordinates in the whole grid that a block's array stands for, halos included.
+// The coordinates in the whole box that a block's array stands for, halos included.
 std::pair<int64_t, int64_t> reach_of(const Axis& axis, int block) {
   const int64_t begin = axis.start(block) - axis.below;
   const int64_t end = axis.start(block + 1) + axis.above;
@@ -27,7 +27,7 @@ std::pair<int64_t, int64_t> reach_of(const Axis& axis, int block) {
   return {std::max<int64_t>(begin, 0), std::min(end, axis.extent)};
 }
 
-// How often the grid wraps before a coordinate, and the cell that it stands for.
+// How often the axis wraps before a coordinate, and the cell that it stands for.
 std::pair<int64_t, int64_t> wrap(const Axis& axis, int64_t at) {
   const int64_t turns = at / axis.extent - (at % axis.extent < 0 ? 1 : 0);
   return {turns, at - turns * axis.extent};
@@ -64,14 +64,14 @@ int64_t halo_copies_of(const Axis& axis, int block) {
 }
 
 // A block receives fewer values than it has entries, but wide halos can make it send far more.
-void check_values_sent(const Grid& grid, const gsnccl_block& block) {
+void check_values_sent(const Decomposition& cut, const gsnccl_block& block) {
   // Places in a halo along no axis so far, and along some. Doubles are exact up to the limit.
   double inside = 1;
   double outside = 0;
   for (int a = 0; a < kAxes; ++a) {
     const auto own = static_cast<double>(block.extent[a]);
-    const auto halo = static_cast<double>(halo_copies_of(grid.axes[a], block.position[a]));
-    outside = outside * (grid.box.corners != 0 ? own + halo : own) + inside * halo;
+    const auto halo = static_cast<double>(halo_copies_of(cut.axes[a], block.position[a]));
+    outside = outside * (cut.box.corners != 0 ? own + halo : own) + inside * halo;
     inside *= own;
   }
   require(outside <= kMaxEntries, "box.below and box.above give this rank's cells more than ",
@@ -82,13 +82,13 @@ void check_values_sent(const Grid& grid, const gsnccl_block& block) {
 // faces are read and written in runs that are as long as the layout allows.
 class BoxSide {
  public:
-  BoxSide(const Grid& grid, int rank, bool sending)
-      : grid_(grid), block_(grid.block_of(rank)), sending_(sending) {
+  BoxSide(const Decomposition& cut, int rank, bool sending)
+      : cut_(cut), block_(cut.block_of(rank)), sending_(sending) {
     for (int a = 0; a < kAxes; ++a) {
       const int own = block_.position[a];
-      const int last = sending ? grid.axes[a].blocks - 1 : own;
+      const int last = sending ? cut.axes[a].blocks - 1 : own;
       for (int holder = sending ? 0 : own; holder <= last; ++holder) {
-        for (const Stretch& stretch : stretches_of(grid.axes[a], holder)) {
+        for (const Stretch& stretch : stretches_of(cut.axes[a], holder)) {
           if (sending && stretch.owner != own) continue;
           by_partner_[a][sending ? holder : stretch.owner].push_back(stretch);
         }
@@ -103,7 +103,7 @@ class BoxSide {
           std::vector<uint32_t> entries;
           list_cells({&along0, &along1, &along2}, 0, 0, 0, entries);
           if (entries.empty()) continue;
-          PeerLists& list = lists[grid_.rank_at({p0, p1, p2})];
+          PeerLists& list = lists[cut_.rank_at({p0, p1, p2})];
           (sending_ ? list.send : list.receive) = std::move(entries);
         }
       }
@@ -116,11 +116,11 @@ class BoxSide {
   // `halos` counts the slower axes along which these cells lie in a halo.
   void list_cells(const Stretches& stretches, int depth, int64_t base, int halos,
                   std::vector<uint32_t>& entries) const {
-    const int a = grid_.slowest_first[depth];
+    const int a = cut_.slowest_first[depth];
     const bool fastest = depth == kAxes - 1;
     for (const Stretch& stretch : *stretches[a]) {
       const int outside = halos + stretch.halo;
-      if ((outside > 1 && grid_.box.corners == 0) || (outside == 0 && fastest)) continue;
+      if ((outside > 1 && cut_.box.corners == 0) || (outside == 0 && fastest)) continue;
       for (int64_t i = 0; i < stretch.length; ++i) {
         const int64_t at = base + ((sending_ ? stretch.from : stretch.to) + i) * block_.stride[a];
         if (fastest) {
@@ -132,15 +132,15 @@ class BoxSide {
     }
   }
 
-  const Grid& grid_;
+  const Decomposition& cut_;
   gsnccl_block block_;
   bool sending_;
   std::array<std::map<int, std::vector<Stretch>>, kAxes> by_partner_;
 };
 
-// Each rank works its messages out alone, so only this keeps the two ends alike.
-void agree_on_grid(Setup& setup, const Grid& grid) {
-  const gsnccl_box& box = grid.box;
+// Each rank works out its messages alone, so they match only if all ranks describe the same box.
+void agree_on_box(Setup& setup, const Decomposition& cut) {
+  const gsnccl_box& box = cut.box;
   setup.agree_on("box.dimensions", box.dimensions);
   setup.agree_on("box.order", box.order);
   setup.agree_on("box.corners", box.corners);
@@ -156,7 +156,7 @@ void agree_on_grid(Setup& setup, const Grid& grid) {
     agree_on("box.periodic", box.periodic[a]);
     agree_on("box.grid", box.grid[a]);
     uint64_t hash = 0;
-    for (int b = 0; b < grid.axes[a].blocks; ++b) hash = mix(hash + grid.axes[a].length(b));
+    for (int b = 0; b < cut.axes[a].blocks; ++b) hash = mix(hash + cut.axes[a].length(b));
     agree_on("the hash of box.lengths", static_cast<int64_t>(hash));
   }
 }
@@ -164,20 +164,19 @@ void agree_on_grid(Setup& setup, const Grid& grid) {
 }  // namespace
 
 Schedule schedule_box(Setup& setup, const gsnccl_box* box) {
-  std::optional<Grid> grid;
-  int64_t count = 0;
+  std::optional<Decomposition> cut;
+  gsnccl_block block{};
   setup.attempt([&] {
-    const gsnccl_block block = grid.emplace(box, setup.ranks()).block_of(setup.rank());
-    check_values_sent(*grid, block);
-    count = block.count;
+    block = cut.emplace(box, setup.ranks()).block_of(setup.rank());
+    check_values_sent(*cut, block);
   });
   setup.agree();
-  agree_on_grid(setup, *grid);
+  agree_on_box(setup, *cut);
   Lists lists;
   setup.attempt([&] {
-    for (const bool sending : {false, true}) BoxSide(*grid, setup.rank(), sending).add_to(lists);
+    for (const bool sending : {false, true}) BoxSide(*cut, setup.rank(), sending).add_to(lists);
   });
-  return schedule_ghosts(setup, count, std::move(lists));
+  return schedule_ghosts(setup, block.count, std::move(lists));
 }
 
 }  // namespace gsnccl

@@ -1,4 +1,4 @@
-// Plans for the halos of a Cartesian grid.
+// Plans for the halos of a Cartesian box.
 #pragma once
 
 #include "plan/lists.hpp"

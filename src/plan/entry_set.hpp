@@ -6,8 +6,8 @@
 
 namespace gsnccl {
 
-// Some of a plan's entries, at two bits for each that it has. So it suits a boundary that is far
-// smaller than the plan, and look-ups mostly hit the cache.
+// A set of a plan's entries: a bit mask with running counts, which takes two bits per entry of the
+// plan. That is small enough for look-ups to hit the cache most of the time.
 class EntrySet {
  public:
   // `members` is a range of entries below `count`.

@@ -5,15 +5,15 @@
 namespace gsnccl {
 
 void EqualKeys::link(std::span<const Item> items, std::span<const uint32_t> starts) {
-  // A hash table of each group's first item in the bucket, which is its last one. It grows with the
-  // groups and not with the items, of which one group may have any number.
+  // A hash table for one bucket. A slot has the position in `items` where a group was first seen,
+  // which is its last item. The table's size follows the number of groups, not of items.
   constexpr uint32_t kFree = UINT32_MAX;
   constexpr size_t kSlotsPerGroup = 4;
   std::vector<uint32_t> slots(kSlotsPerGroup);
   const auto slot_for = [&](uint64_t probe) -> uint32_t& {
     return slots[probe & (slots.size() - 1)];
   };
-  // `at` is above all that the table has. Whether it is new takes no branch: that has no pattern.
+  // Positions only rise, so `min` gives `at` for a free slot, without a hard-to-predict branch.
   const auto find_or_add = [&](uint32_t at) {
     const uint64_t hash = items[at].hash;
     for (uint64_t probe = hash;; ++probe) {
@@ -41,7 +41,7 @@ void EqualKeys::link(std::span<const Item> items, std::span<const uint32_t> star
       const uint32_t last = items[found].index;
       const uint32_t is_last = found == at ? 1 : 0;
       links_[items[at].index] = last;
-      // A last item turns its link into a count, and each other item adds to that.
+      // Without a branch: a last item sets its link to kLast, and any other adds 1 to that link.
       links_[last] += 1 + is_last * (kLast - last - 1);
       groups += is_last;
       if (kSlotsPerGroup * groups > slots.size()) grow();

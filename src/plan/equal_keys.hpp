@@ -14,12 +14,12 @@
 
 namespace gsnccl {
 
-// A group is known by its last item.
+// The index of a group's last item serves as the group's name.
 class EqualKeys {
  public:
   template <class Key>
   EqualKeys(size_t count, const Key& key) : links_(large_vector<uint32_t>(count)) {
-    // Dealing keeps a line per bucket in the cache, and grouping a whole bucket.
+    // The cache must hold one line of every bucket here, and then one whole bucket in `link`.
     const size_t buckets = static_cast<size_t>(std::sqrt(count)) / 4 + 1;
     std::vector<uint32_t> starts(buckets + 1);
     for (size_t i = 0; i < count; ++i) ++starts[scale(mix(key(i)), buckets)];
@@ -43,15 +43,15 @@ class EqualKeys {
   }
   size_t groups() const { return groups_; }
 
-  // Before `list_members`, each group of several items needs one of these. They spoil its `copies`:
-  // a group that is left out looks like a single item.
+  // Before `list_members`, call one of these for each group of several items: `place` lists it from
+  // position `at` on, and `leave_out` skips it. Either overwrites the count that `copies` reads.
   void place(uint32_t last, uint32_t at) { links_[last] = kLast | (at + 1); }
   void leave_out(uint32_t last) { links_[last] = kLast; }
 
-  // Does member(at + k) = value(the k-th item) for each group that has a place.
+  // For each group placed at `at`, sets member(at + k) to value(the group's k-th item).
   template <class Member, class Value>
   void list_members(const Member& member, const Value& value) && {
-    // In batches, so that no branch waits for a cache miss.
+    // Each batch takes three passes, so that the cache misses of the second one overlap.
     std::array<std::pair<uint32_t, uint32_t>, kBatch> batch;
     for (uint32_t start = 0; start < count(); start += kBatch) {
       size_t size = 0;
@@ -77,15 +77,15 @@ class EqualKeys {
   static constexpr uint32_t kLast = 1U << 31;
 
   struct [[gnu::packed]] Item {
-    uint64_t hash;  // `mix` is one to one, so it stands for the key
+    uint64_t hash;  // `mix` is one to one, so equal hashes mean equal keys
     uint32_t index;
   };
 
-  // A bucket's items are in falling order.
+  // Fills `links_`. Each bucket starts at one of `starts`, and has its items by falling index.
   void link(std::span<const Item> items, std::span<const uint32_t> starts);
 
-  // The last item of an item's group. There, kLast and the number of the others, and later kLast
-  // and 1 + the next member's place. Either way kLast alone means that there is nothing to list.
+  // Per item, the index of its group's last item. A last item instead has kLast plus the number of
+  // other members or, once placed, plus 1 + the position for the next. Plain kLast lists nothing.
   std::vector<uint32_t> links_;
   size_t groups_ = 0;
 };

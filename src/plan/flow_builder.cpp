@@ -47,7 +47,7 @@ void FlowBuilder::add_long(When when, const Row& row) {
   } else if (row.sources.empty()) {
     for (const Place& target : row.targets) add(when, {{}, {&target, 1}});
   } else {
-    // Relays take the targets in turn, so that neighbouring rows write neighbouring entries.
+    // Too many targets: scratch slots relay the result, and neighbouring rows write neighbours.
     std::vector<Place> relays(divide_up<size_t>(row.targets.size(), kRun));
     for (Place& relay : relays) relay = next(kScratchRegion);
     add(when, {row.sources, relays, row.guards, row.copied});
@@ -167,7 +167,7 @@ void FlowBuilder::lay_out(const Shape& shape, Table table, std::vector<Slice>& s
     return;
   }
 
-  // Rows follow their first message's order, because scattered stores are dear between GPUs.
+  // Rows follow their first message's order, because scattered stores are slow between GPUs.
   struct Key {
     uint32_t slot, row;
   };

@@ -29,7 +29,7 @@ class FlowBuilder {
 
   explicit FlowBuilder(size_t peers) : slots_(inbox_region(peers)) {}
 
-  // For a caller that learns the number only after the bulk.
+  // For a caller that learns the number of peers only after its calls of `add_bulk`.
   void set_peers(size_t peers) { slots_.resize(inbox_region(peers)); }
 
   // Takes the next unused slots of a message or of the scratch, and returns the first.
@@ -42,7 +42,7 @@ class FlowBuilder {
   // row's sources and then its target. They keep their order, so the caller decides on locality.
   void add_bulk(uint32_t sources, std::span<const uint32_t> table);
 
-  // One place that holds the fold of `sources` at the wait.
+  // Returns a place that holds the fold of `sources` at the wait, and adds a row if that needs one.
   Place fold(Places sources);
 
   Flow finish() &&;
@@ -79,7 +79,7 @@ class FlowBuilder {
   std::vector<uint32_t> renumbered_;  // per scratch slot
   uint32_t renumbered_count_ = 0;
   Tables tables_;
-  std::array<Tables::value_type*, 256> recent_{};  // by a hash of part of the shape
+  std::array<Tables::value_type*, 256> recent_{};  // a cache of look-ups in `tables_`
   Shape shape_;                                    // reused from row to row
   std::vector<Slice> bulk_;
   std::vector<Column> columns_;

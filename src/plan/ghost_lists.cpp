@@ -7,7 +7,7 @@
 namespace gsnccl {
 namespace {
 
-// An id is known by its last entry, as in a Holder, whose `detail` is the owner that it names.
+// Sorts entries into owned ones and ghosts. A Holder's `detail` is the owner that its rank names.
 class GhostCensus {
  public:
   GhostCensus(std::span<const int64_t> ids, const int32_t* owners, int rank, int ranks)
@@ -65,7 +65,7 @@ class GhostCensus {
   }
 
  private:
-  // Where the next entry of an id goes that another rank owns.
+  // For an id that another rank owns: the place in a receive list for its next entry.
   struct Ghost {
     std::vector<uint32_t>* receive;
     size_t at;
@@ -119,7 +119,7 @@ class GhostCensus {
       }
       const auto owner = static_cast<int>(named_owner(i));
       if (owner != rank_) refuse_orphan(ids_[i], rank_, owner);
-      // Stored in any case, since a branch would have no pattern.
+      // Always stored, and kept only for a repeat, because a branch would be hard to predict.
       repeats.send[size] = first;
       repeats.receive[size] = i;
       size += first < i ? 1 : 0;
@@ -135,7 +135,7 @@ class GhostCensus {
   const int32_t* owners_;
   int rank_;
   EqualKeys equal_;
-  std::vector<uint32_t> first_;  // at an id's last entry; or kGhost and the index of its Ghost
+  std::vector<uint32_t> first_;  // at an id's last entry: its first, or kGhost | its Ghost's index
 };
 
 }  // namespace

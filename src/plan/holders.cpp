@@ -28,7 +28,7 @@ bool reply_bound_for(const uint64_t* reply, int first, int last) {
   return false;
 }
 
-// At an id's home: one reply for each id that several ranks reported.
+// An id's home is the rank that a hash of it picks. It replies if several ranks reported the id.
 Words make_replies(const Words& reports) {
   const size_t count = reports.size() / kHolderWords;
   require(count <= kMaxEntries, "the ranks have too many ids for their number");
@@ -67,7 +67,7 @@ SharedIds read_replies(const Words& replies) {
     ids.push_back({static_cast<uint32_t>(replies[at]), static_cast<uint32_t>(lowest.rank),
                    lowest.copies, lowest.entry, at});
   }
-  // Like groups together, in the address order of their lowest rank: ids may have no locality.
+  // All holders can compute this order. It keeps alike ids together, by their place in memory.
   for (const auto key : {&Id::entry, &Id::copies, &Id::rank, &Id::size}) radix_sort(ids, key);
 
   SharedIds shared{with_room_for<Holder>((replies.size() - ids.size()) / kHolderWords),
@@ -86,7 +86,7 @@ Words room_for_holders(size_t count) {
 }
 
 SharedIds find_holders(Setup& setup, Words own) {
-  // Salted, or a home's ids would all fall into a few of its buckets.
+  // Not the hash that EqualKeys uses, or a home's ids would all fall into a few of its buckets.
   const auto home = [ranks = setup.ranks()](const Holder& holder) {
     return static_cast<int>(scale(mix(holder.id ^ 0x9e3779b97f4a7c15), ranks));
   };

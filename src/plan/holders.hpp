@@ -13,7 +13,7 @@ struct Holder {
   int32_t rank;
   uint32_t entry;  // the last one with this id
   uint32_t copies;
-  uint32_t detail;  // passed on unread
+  uint32_t detail;  // for the caller: `find_holders` only carries it along
 };
 
 // `holders` are in ascending rank, and `rank` is among them.

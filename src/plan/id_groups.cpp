@@ -8,7 +8,7 @@
 namespace gsnccl {
 namespace {
 
-// A group is known by its last entry.
+// Counts this rank's copies of each |id|. The index of a group's last entry serves as its name.
 class Census {
  public:
   Census(std::span<const int64_t> ids, bool zero_is_id, int rank)
@@ -39,7 +39,7 @@ class Census {
 
   // `groups.shared` is filled in already.
   void sort_into(IdGroups& groups) && {
-    // Places count through the local members, and then through the others.
+    // Positions run through `local.members` first, and go on through `other_members`.
     const uint32_t locals = place_local_groups(groups);
     uint32_t places = locals;
     const auto for_each_other = [&](const auto& visit) {

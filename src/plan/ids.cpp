@@ -52,6 +52,7 @@ std::vector<Note> notes_of(const IdGroups& groups) {
   return notes;
 }
 
+// Builds one direction's Flow. Each rank folds its own copies, and sends that to all other holders.
 class IdFlow {
  public:
   IdFlow(int rank, const std::vector<int>& peers, Direction direction)

@@ -9,6 +9,7 @@
 namespace gsnccl {
 namespace {
 
+// Builds one direction's Flow. What a rank sends to itself is LOOPED, and is read at the wait.
 class ListFlow {
  public:
   static Flow build(const Lists& lists, int rank, const Side& sent, const Side& received) {
@@ -28,9 +29,8 @@ class ListFlow {
         builder_(lists.size() - lists.count(rank)) {
     for (size_t peer = 0; const auto& [other, list] : lists) {
       if (other == rank) {
-        const std::vector<uint32_t>& entries = list.*sent.which;
-        looped_ = with_room_for<uint32_t>(entries.size());
-        looped_.assign(entries.begin(), entries.end());
+        looped_ = with_room_for<uint32_t>((list.*sent.which).size());
+        looped_ = list.*sent.which;
       } else {
         builder_.next(outbox_region(peer), (list.*sent.which).size());
         builder_.next(inbox_region(peer++), (list.*received.which).size());
@@ -44,8 +44,8 @@ class ListFlow {
   }
   Place outbox_of(const Use& use) const { return {outbox_region(peer_of(use)), use.slot}; }
 
-  // Adds the rows that read an entry. The row that writes it, if any, takes its own value from
-  // behind those reads, so that it cannot overtake them.
+  // Adds the rows that read an entry. If the entry is also written, these rows pass its old value
+  // on through scratch slots. The writing row waits for that value, and so runs after all reads.
   void add_reads(Uses sends) {
     const Place field{kFieldRegion, sends[0].entry};
     if (!sends[0].both) {
@@ -74,7 +74,7 @@ class ListFlow {
       looped_[use.slot] = kInScratch | targets_.emplace_back(builder_.next(kScratchRegion)).index;
     }
     if (!targets_.empty()) {
-      const std::array guarded{own, field};
+      const std::array guarded{own, field};  // waits for the send's read, and reads afresh
       const uint32_t guards = own.region == kScratchRegion ? 1 : 0;
       targets_.push_back(own = builder_.next(kScratchRegion));
       builder_.add(FlowBuilder::kAtWait,
@@ -83,6 +83,7 @@ class ListFlow {
     own_values_.push(own);
   }
 
+  // Folds an entry's new value: lower ranks, its own value and looped ones, and then higher ranks.
   void add_write(Uses receives) {
     const Place field{kFieldRegion, receives[0].entry};
     Place own = field;
@@ -95,22 +96,20 @@ class ListFlow {
 
     partials_.clear();
     while (!receives.empty() && receives[0].peer < below_) add_partial(receives);
-    values_.clear();
-    values_.push_back(own);
+    values_ = {own};
     for (; !receives.empty() && receives[0].peer < above_; receives = receives.subspan(1)) {
       const uint32_t at = looped_[receives[0].slot];
       values_.push_back({at >= kInScratch ? kScratchRegion : kFieldRegion, at & ~kInScratch});
     }
     if (partials_.empty() && receives.empty()) {
-      builder_.add(FlowBuilder::kAtWait, {values_, {&field, 1}, 0, copied});
-      return;
+      return builder_.add(FlowBuilder::kAtWait, {values_, {&field, 1}, 0, copied});
     }
     partials_.push_back(builder_.fold(values_));
     while (!receives.empty()) add_partial(receives);
     builder_.add(FlowBuilder::kAtWait, {partials_, {&field, 1}, 0, copied});
   }
 
-  // Takes the first peer's uses.
+  // Folds what the first peer in `uses` sends into one partial result, and drops those uses.
   void add_partial(Uses& uses) {
     values_.clear();
     const Use& first = uses[0];
@@ -120,10 +119,10 @@ class ListFlow {
     partials_.push_back(builder_.fold(values_));
   }
 
-  size_t below_, above_;  // the lists before this rank's own, without and with it
+  size_t below_, above_;  // this rank's own list, if any, is at [below_, above_) in Lists
   FlowBuilder builder_;
-  std::vector<uint32_t> looped_;  // where each value of the rank's message to itself is
-  std::queue<Place> own_values_;  // of the entries that are both sent and received into
+  std::vector<uint32_t> looped_;  // per looped value: its entry, or kInScratch and its slot
+  std::queue<Place> own_values_;  // the old values of entries that are both read and written
   std::vector<Place> targets_, values_, partials_;  // reused from row to row
 };
 

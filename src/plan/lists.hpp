@@ -17,8 +17,8 @@ Schedule schedule_lists(Setup& setup, int64_t count, Lists lists);
 
 std::vector<int> peers_in(const Lists& lists, int rank);
 
-// Sends make(its lists) to each rank in a schedule's lists, this one included, and then attempts
-// take(rank, its lists, what it made).
+// For each rank in a schedule's lists, this one included: sends it make(our lists for it), and then
+// attempts take(that rank, our lists for it, what it sent us).
 template <class Make, class Take>
 void trade_along(Setup& setup, const Schedule& schedule, const Make& make, const Take& take) {
   std::vector<Words> outgoing;

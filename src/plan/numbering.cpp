@@ -59,8 +59,7 @@ class Sweep {
 
   void add(std::span<const uint32_t> members) {
     const auto size = static_cast<uint32_t>(members.size());
-    uint32_t positives = 0;
-    for (const uint32_t member : members) positives += member < kNegative ? 1 : 0;
+    const auto positives = std::ranges::count_if(members, [](uint32_t m) { return m < kNegative; });
     std::vector<uint32_t>& batch = open(size, positives);
     for (const uint32_t member : members) batch.push_back(member);
     if (batch.size() == size * kBatchGroups) close(size, positives);

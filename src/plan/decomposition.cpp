@@ -1,4 +1,4 @@
-#include "plan/grid.hpp"
+#include "plan/decomposition.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -57,7 +57,7 @@ double traffic_of(const gsnccl_box& box, const Position& blocks) {
   return shares[0] + shares[1] + shares[2];
 }
 
-// Avoids empty blocks first, then traffic, and then cuts across fast axes, whose faces are strided.
+// Prefers no empty block, then the least traffic, then few cuts across fast axes (strided faces).
 Position choose_blocks(const gsnccl_box& box, const std::array<int, kAxes>& slowest_first,
                        int ranks) {
   std::optional<std::tuple<bool, double, int, int, Position>> best;
@@ -80,9 +80,9 @@ Position choose_blocks(const gsnccl_box& box, const std::array<int, kAxes>& slow
     }
   }
   if (best) return std::get<Position>(*best);
-  std::string grid = text(box.grid[0]);
-  for (int a = 1; a < box.dimensions; ++a) grid += text(" x ", box.grid[a]);
-  fail(GSNCCL_ERROR_ARGUMENT, "box.grid is ", grid, ", which does not fit ", ranks, " ranks");
+  std::string asked = text(box.grid[0]);
+  for (int a = 1; a < box.dimensions; ++a) asked += text(" x ", box.grid[a]);
+  fail(GSNCCL_ERROR_ARGUMENT, "box.grid is ", asked, ", which does not fit ", ranks, " ranks");
 }
 
 std::vector<int64_t> starts_of(const gsnccl_box& box, int a, int blocks) {
@@ -112,7 +112,8 @@ int Axis::block_with(int64_t cell) const {
                                        [&](int block) { return start(block + 1) <= cell; });
 }
 
-Grid::Grid(const gsnccl_box* given, int ranks) : box(read_sized(given, kDefaultBox, "box")) {
+Decomposition::Decomposition(const gsnccl_box* given, int ranks)
+    : box(read_sized(given, kDefaultBox, "box")) {
   require(given != nullptr, "box is NULL");
   require(ranks >= 1, "ranks is ", ranks);
   check_box(box);
@@ -126,19 +127,19 @@ Grid::Grid(const gsnccl_box* given, int ranks) : box(read_sized(given, kDefaultB
   }
 }
 
-Position Grid::position_of(int rank) const {
+Position Decomposition::position_of(int rank) const {
   Position position{};
   for (int a = kAxes - 1; a >= 0; rank /= axes[a--].blocks) position[a] = rank % axes[a].blocks;
   return position;
 }
 
-int Grid::rank_at(const Position& position) const {
+int Decomposition::rank_at(const Position& position) const {
   int rank = 0;
   for (int a = 0; a < kAxes; ++a) rank = rank * axes[a].blocks + position[a];
   return rank;
 }
 
-gsnccl_block Grid::block_of(int rank) const {
+gsnccl_block Decomposition::block_of(int rank) const {
   const int ranks = axes[0].blocks * axes[1].blocks * axes[2].blocks;
   require(rank >= 0 && rank < ranks, "rank is ", rank, ", but ranks run from 0 to ", ranks - 1);
   const Position position = position_of(rank);

@@ -1,4 +1,4 @@
-// How a Cartesian grid is cut into one block per rank. Nothing here sends a message.
+// How a Cartesian box is cut into one block per rank. Nothing here sends a message.
 #pragma once
 
 #include <array>
@@ -28,9 +28,9 @@ struct Axis {
   int block_with(int64_t cell) const;
 };
 
-struct Grid {
+struct Decomposition {
   // Checks the caller's box, and chooses what it leaves open.
-  Grid(const gsnccl_box* given, int ranks);
+  Decomposition(const gsnccl_box* given, int ranks);
 
   Position position_of(int rank) const;
   int rank_at(const Position& position) const;
