@@ -1,5 +1,6 @@
 #include "boundary.hpp"
 #include "core/sized.hpp"
+#include "profile/preloaded.hpp"
 
 using namespace gsnccl;
 
@@ -43,5 +44,8 @@ int gsnccl_profile_reset(gsnccl_comm* comm) {
 }
 
 int gsnccl_profile_write(const gsnccl_comm* comm, const char* folder) {
-  return guard([&] { given(comm, "comm").recorder().write(&given(folder, "folder")); });
+  return guard([&] {
+    given(comm, "comm").recorder().write(&given(folder, "folder"));
+    preloaded::write(folder);
+  });
 }

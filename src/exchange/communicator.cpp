@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "core/environment.hpp"
 #include "exchange/device_plan.hpp"
 
 namespace gsnccl {
@@ -33,7 +32,7 @@ void Communicator::open(Setup& setup, const gsnccl_comm_config* config) {
 
   std::string obstacle;
   setup.attempt([&] {
-    recorder_.open(setup.rank(), setup.ranks(), name, variable("GSNCCL_PROFILE"));
+    recorder_.open(setup.rank(), setup.ranks(), name, folder_from_environment());
     obstacle = settings.transport == GSNCCL_TRANSPORT_HOST ? "the host transport was asked for"
                                                            : gpu_obstacle();
     if (obstacle.empty() || settings.transport == GSNCCL_TRANSPORT_HOST) return;

@@ -174,8 +174,9 @@ __device__ __forceinline__ void fetch_members(const Launch& launch, const TileTh
                                               SharedWords<typename Access::Word> values) {
   const auto fetch_all = [&](auto whole_lines) {
     each_member([&](uint32_t i) {
-      values.template fetch_if<whole_lines>(self.read & 1U << i, self.place(i),
-                                            access.lane.from.at(self.entries[i]));
+      // nvcc 12.1 and 12.2 crash if the parameter itself is the template's argument.
+      values.template fetch_if<decltype(whole_lines)::value>(self.read & 1U << i, self.place(i),
+                                                             access.lane.from.at(self.entries[i]));
     });
   };
   if constexpr (std::is_same_v<Access, ByteAccess>) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/preloaded.hpp"
 #include "transport/fabric.hpp"
 
 namespace gsnccl {
@@ -23,13 +24,17 @@ void push_range(const std::string& name) {
 
 }  // namespace
 
-void Recorder::start() { ++starts_; }
+void Recorder::start() {
+  preloaded::start();
+  ++starts_;
+}
 
 void Recorder::stop() {
   int starts = starts_;
   do {
     if (starts == 0) fail(GSNCCL_ERROR_STATE, "the profiler has not been started");
   } while (!starts_.compare_exchange_weak(starts, starts - 1));
+  preloaded::stop();
 }
 
 void Recorder::open(int rank, int ranks, uint64_t group, const std::string& folder) {

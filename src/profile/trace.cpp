@@ -1,9 +1,12 @@
 #include "profile/trace.hpp"
 
+#include <strings.h>
+
 #include <array>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "core/environment.hpp"
 #include "core/error.hpp"
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(gsnccl_profile_totals, calls, captured, timed, sent_bytes,
@@ -34,6 +37,14 @@ std::string label(const char* what, int rank, size_t lane, const std::string& na
 double microseconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e3; }
 
 }  // namespace
+
+std::string folder_from_environment() {
+  std::string value = variable("GSNCCL_PROFILE");
+  for (const char* off : {"0", "off", "false", "f", "no", "n", "none", "disable", "disabled"}) {
+    if (strcasecmp(value.c_str(), off) == 0) value.clear();
+  }
+  return value;
+}
 
 std::string make_folder(const std::string& folder) {
   std::error_code error;

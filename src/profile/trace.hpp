@@ -74,6 +74,9 @@ class TraceWriter {
   std::ofstream out_;
 };
 
+// The folder that GSNCCL_PROFILE names. Empty if it is not set, or is a word for "off".
+std::string folder_from_environment();
+
 // Throws unless the folder exists or can be made. Returns its absolute path.
 std::string make_folder(const std::string& folder);
 

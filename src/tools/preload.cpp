@@ -11,9 +11,9 @@
 #include <mutex>
 
 #include "core/clock.hpp"
-#include "core/environment.hpp"
 #include "core/error.hpp"
 #include "profile/own_calls.hpp"
+#include "profile/preloaded.hpp"
 #include "profile/trace.hpp"
 
 namespace gsnccl {
@@ -60,7 +60,13 @@ struct Traffic {
 
 class Log {
  public:
-  bool on() const { return !folder_.empty(); }
+  // The variable decides until the program starts the profiler itself.
+  bool on() const { return switched_ ? starts_ > 0 : !folder_.empty(); }
+
+  void add_starts(int change) {
+    starts_ += change;
+    switched_ = true;
+  }
 
   // A process goes by its rank in the largest communicator that it uses.
   void meet(ncclComm_t comm) {
@@ -83,6 +89,7 @@ class Log {
                       .received_bytes = traffic.received,
                       .host_seconds = seconds_in(end - begin)};
     process_ = getpid();
+    unwritten_ = true;
     try {
       accumulate(totals_[{name, kAllPeers}], more);
       if (traffic.peer != kAllPeers) accumulate(totals_[{name, traffic.peer}], more);
@@ -92,10 +99,14 @@ class Log {
     ++profile_.dropped_events;
   }
 
-  void write() noexcept {
-    if (process_ != getpid()) return;  // nothing new, or a forked child
+  // Into the variable's folder, if anything is new.
+  void update() noexcept {
+    if (!folder_.empty() && unwritten_.exchange(false)) write(folder_.c_str());
+  }
+
+  void write(const char* folder) noexcept {
+    if (process_ != getpid()) return;  // no calls, or a forked child
     const std::scoped_lock lock(mutex_);
-    process_ = 0;
     try {
       Profile profile = profile_;
       profile.ranks = std::max(profile.ranks, 1);
@@ -103,7 +114,7 @@ class Log {
         profile.rows.push_back({std::string(key.first), key.second, "nccl", totals});
       }
       if (stem_.empty()) stem_ = text("nccl-rank", profile.rank, "-", getpid());
-      TraceWriter trace(folder_, stem_, profile);
+      TraceWriter trace(folder, stem_, profile);
       for (const auto& [name, traffic, begin, end] : events_) {
         trace.add({name, "nccl", TraceWriter::kNccl, begin, end, traffic.sent, traffic.received,
                    traffic.peer});
@@ -121,9 +132,12 @@ class Log {
     uint64_t begin, end;
   };
 
-  const std::string folder_ = variable("GSNCCL_PROFILE");
+  const std::string folder_ = folder_from_environment();
+  std::atomic<int> starts_ = 0;
+  std::atomic<bool> switched_ = false;
+  std::atomic<bool> unwritten_ = false;
   std::mutex mutex_;
-  std::atomic<pid_t> process_ = 0;  // that added what has not been written
+  std::atomic<pid_t> process_ = 0;  // that added the last call
   std::string stem_;
   Profile profile_{.group = kNcclGroup};
   std::map<std::pair<std::string_view, int>, Totals> totals_;
@@ -136,7 +150,7 @@ Log& the_log() {
   return *log;
 }
 
-[[gnu::destructor]] void write_at_exit() { the_log().write(); }
+[[gnu::destructor]] void write_at_exit() { the_log().update(); }
 
 template <class Function, class... Arguments>
 ncclResult_t profile_call(const char* name, Function* function, const Traffic& traffic,
@@ -161,6 +175,10 @@ using namespace gsnccl;
   profile_call(#name, GSNCCL_REAL(name), traffic __VA_OPT__(, ) __VA_ARGS__)
 
 void gsnccl_preload_mute(int change) { muted += change; }
+
+void gsnccl_preload_switch(int change) { the_log().add_starts(change); }
+
+void gsnccl_preload_write(const char* folder) { the_log().write(folder); }
 
 ncclResult_t ncclReduce(const void* from, void* to, size_t count, ncclDataType_t type,
                         ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
@@ -198,6 +216,29 @@ ncclResult_t ncclAllGather(const void* from, void* to, size_t count, ncclDataTyp
   return GSNCCL_PROFILE(ncclAllGather, traffic, from, to, count, type, comm, stream);
 }
 
+// NCCL's headers declare these three from 2.28 on.
+extern "C" {
+
+ncclResult_t ncclAlltoAll(const void* from, void* to, size_t count, ncclDataType_t type,
+                          ncclComm_t comm, cudaStream_t stream) {
+  const Traffic traffic{comm, bytes_in(count, type)};
+  return GSNCCL_PROFILE(ncclAlltoAll, traffic, from, to, count, type, comm, stream);
+}
+
+ncclResult_t ncclGather(const void* from, void* to, size_t count, ncclDataType_t type, int root,
+                        ncclComm_t comm, cudaStream_t stream) {
+  const Traffic traffic{comm, bytes_in(count, type), 0, root};
+  return GSNCCL_PROFILE(ncclGather, traffic, from, to, count, type, root, comm, stream);
+}
+
+ncclResult_t ncclScatter(const void* from, void* to, size_t count, ncclDataType_t type, int root,
+                         ncclComm_t comm, cudaStream_t stream) {
+  const Traffic traffic{comm, bytes_in(count, type), 0, root};
+  return GSNCCL_PROFILE(ncclScatter, traffic, from, to, count, type, root, comm, stream);
+}
+
+}  // extern "C"
+
 ncclResult_t ncclSend(const void* from, size_t count, ncclDataType_t type, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
   const Traffic traffic{comm, bytes_in(count, type), 0, peer};
@@ -225,11 +266,11 @@ ncclResult_t ncclCommUserRank(ncclComm_t comm, int* rank) {
 // Python's worker processes end without running exit handlers, so these two write the trace too.
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  the_log().write();
+  the_log().update();
   return call_nccl(GSNCCL_REAL(ncclCommDestroy), comm);
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  the_log().write();
+  the_log().update();
   return call_nccl(GSNCCL_REAL(ncclCommAbort), comm);
 }
