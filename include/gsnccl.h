@@ -322,6 +322,14 @@ typedef enum {
   GSNCCL_ORDER_FORTRAN = 1 /* the first is */
 } gsnccl_order;
 
+/* What lies beyond an end of an axis that is not periodic. */
+typedef enum {
+  GSNCCL_END_OPEN = 0,   /* a halo that is left alone */
+  GSNCCL_END_BARE = 1,   /* nothing: arrays stop at the end, so their halos are narrower there */
+  GSNCCL_END_MIRROR = 2, /* a halo that mirrors the grid in its last entry: c b | a b c */
+  GSNCCL_END_REFLECT = 3 /* the same, but with the last entry repeated: b a | a b c */
+} gsnccl_end;
+
 /* The grid is cut into a block per rank. Along each axis, a rank's array has the halo `below`, its
  * block, the halo `above` and then `padding`. Only `padding` may differ between ranks. All defaults
  * are 0, and values for axes beyond `dimensions` are ignored. */
@@ -330,7 +338,7 @@ typedef struct {
   int32_t dimensions;                      /* 1 to 3 */
   int32_t order;                           /* a gsnccl_order */
   int32_t corners;                         /* 0 for faces only; 1 for edges and corners too */
-  int32_t periodic[GSNCCL_MAX_DIMENSIONS]; /* 0 or 1; a halo beyond an open end is left alone */
+  int32_t periodic[GSNCCL_MAX_DIMENSIONS]; /* 0 or 1 */
   int32_t below[GSNCCL_MAX_DIMENSIONS];    /* halo widths, which may exceed a block's length */
   int32_t above[GSNCCL_MAX_DIMENSIONS];
   int32_t padding[GSNCCL_MAX_DIMENSIONS];
@@ -338,6 +346,12 @@ typedef struct {
   int64_t extent[GSNCCL_MAX_DIMENSIONS]; /* cells of the whole grid, without halos */
   /* Optional: the lengths of an axis's grid[axis] blocks. By default the first are one longer. */
   const int64_t* lengths[GSNCCL_MAX_DIMENSIONS];
+  int32_t lower_end[GSNCCL_MAX_DIMENSIONS]; /* a gsnccl_end */
+  int32_t upper_end[GSNCCL_MAX_DIMENSIONS];
+  /* 1 puts the entries on the nodes between cells, so a block of n cells has n + 1. Its last plane
+     is a ghost of the next block's first, if there is one. Halos lie beyond that plane. */
+  int32_t nodal[GSNCCL_MAX_DIMENSIONS];
+  int32_t rank_order; /* a gsnccl_order: which axis ranks run through fastest */
 } gsnccl_box;
 
 GSNCCL_API int gsnccl_box_init(gsnccl_box* box, size_t size);
@@ -346,12 +360,14 @@ GSNCCL_API int gsnccl_box_init(gsnccl_box* box, size_t size);
  * first + i * stride[0] + j * stride[1] + k * stride[2], counted from 0. */
 typedef struct {
   int32_t grid[GSNCCL_MAX_DIMENSIONS];
-  int32_t position[GSNCCL_MAX_DIMENSIONS]; /* ranks fill the grid as in MPI_Cart_create */
+  int32_t position[GSNCCL_MAX_DIMENSIONS]; /* by default as in MPI_Cart_create */
   int64_t offset[GSNCCL_MAX_DIMENSIONS];   /* of the first own cell, in the whole grid */
-  int64_t extent[GSNCCL_MAX_DIMENSIONS];   /* own cells; may be 0; 1 beyond `dimensions` */
+  int64_t extent[GSNCCL_MAX_DIMENSIONS];   /* cells, or nodes; may be 0; 1 beyond `dimensions` */
   int64_t stride[GSNCCL_MAX_DIMENSIONS];
   int64_t first;
-  int64_t count; /* the array's entries, which are the plan's */
+  int64_t count;                        /* the array's entries, which are the plan's */
+  int32_t below[GSNCCL_MAX_DIMENSIONS]; /* halo widths: the box's, or less near a bare end */
+  int32_t above[GSNCCL_MAX_DIMENSIONS];
 } gsnccl_block;
 
 /* The block of any rank out of `ranks`. It needs no communicator. */

@@ -1,9 +1,11 @@
 #include "plan/decomposition.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <ranges>
 #include <tuple>
+#include <utility>
 
 #include "core/sized.hpp"
 #include "plan/schedule.hpp"
@@ -17,8 +19,11 @@ constexpr int64_t kLargestExtent = int64_t{1} << 62;
 void check_box(const gsnccl_box& box) {
   require(box.dimensions >= 1 && box.dimensions <= kAxes, "box.dimensions is ", box.dimensions,
           ": expected 1 to ", kAxes);
-  require(box.order == GSNCCL_ORDER_C || box.order == GSNCCL_ORDER_FORTRAN, "box.order is ",
-          box.order, ", which is no gsnccl_order");
+  for (const auto& [name, order] :
+       {std::pair("order", box.order), {"rank_order", box.rank_order}}) {
+    require(order == GSNCCL_ORDER_C || order == GSNCCL_ORDER_FORTRAN, "box.", name, " is ", order,
+            ", which is no gsnccl_order");
+  }
   require(box.corners == 0 || box.corners == 1, "box.corners is ", box.corners,
           ": expected 0 or 1");
   for (int a = 0; a < box.dimensions; ++a) {
@@ -26,10 +31,18 @@ void check_box(const gsnccl_box& box) {
       require(values[a] >= least && values[a] <= most, "box.", name, "[", a, "] is ", values[a],
               ": expected ", least, " to ", most);
     };
-    check("extent", box.extent, 1, kLargestExtent);
+    const bool mirrored = mirrors(box.lower_end[a]) || mirrors(box.upper_end[a]);
+    check("extent", box.extent, 1, mirrored ? kLargestExtent / 2 : kLargestExtent);
     check("below", box.below, 0, kMaxEntries);
     check("above", box.above, 0, kMaxEntries);
     check("periodic", box.periodic, 0, 1);
+    check("nodal", box.nodal, 0, 1);
+    for (const auto& [name, end] :
+         {std::pair("lower_end", box.lower_end), {"upper_end", box.upper_end}}) {
+      check(name, end, GSNCCL_END_OPEN, GSNCCL_END_REFLECT);
+      require(box.periodic[a] == 0 || end[a] == GSNCCL_END_OPEN, "box.", name, "[", a, "] is ",
+              end[a], ", but that axis is periodic and has no ends");
+    }
     check("grid", box.grid, 0, INT32_MAX);
     check("padding", box.padding, 0, kMaxEntries);
     require(box.lengths[a] == nullptr || box.grid[a] > 0, "box.grid[", a,
@@ -50,7 +63,8 @@ double traffic_of(const gsnccl_box& box, const Position& blocks) {
   std::array<double, kAxes> shares{};
   for (int a = 0; a < box.dimensions; ++a) {
     const int cuts = blocks[a] == 1 ? 0 : blocks[a] - 1 + box.periodic[a];
-    shares[a] = cuts * (1.0 * box.below[a] + box.above[a]) / static_cast<double>(box.extent[a]);
+    const double planes = 1.0 * box.below[a] + box.above[a] + box.nodal[a];
+    shares[a] = cuts * planes / static_cast<double>(box.extent[a]);
   }
   // Sorted, so that rounding cannot break a tie between mirror images.
   std::ranges::sort(shares);
@@ -107,9 +121,17 @@ int64_t Axis::start(int block) const {
   return extent / blocks * block + std::min<int64_t>(block, extent % blocks);
 }
 
-int Axis::block_with(int64_t cell) const {
+int Axis::owner_of(int64_t point) const {
   return *std::ranges::partition_point(std::views::iota(0, blocks),
-                                       [&](int block) { return start(block + 1) <= cell; });
+                                       [&](int block) { return owned_end(block) <= point; });
+}
+
+int64_t Axis::halo_below(int block) const {
+  return lower_end == GSNCCL_END_BARE ? std::min(below, start(block)) : below;
+}
+
+int64_t Axis::halo_above(int block) const {
+  return upper_end == GSNCCL_END_BARE ? std::min(above, points() - end(block)) : above;
 }
 
 Decomposition::Decomposition(const gsnccl_box* given, int ranks)
@@ -122,21 +144,24 @@ Decomposition::Decomposition(const gsnccl_box* given, int ranks)
   }
   const Position blocks = choose_blocks(box, slowest_first, ranks);
   for (int a = 0; a < box.dimensions; ++a) {
-    axes[a] = {box.extent[a], blocks[a],      starts_of(box, a, blocks[a]), box.below[a],
-               box.above[a],  box.padding[a], box.periodic[a] != 0};
+    axes[a] = {box.extent[a],    blocks[a],       starts_of(box, a, blocks[a]), box.below[a],
+               box.above[a],     box.padding[a],  box.periodic[a] != 0,         box.nodal[a] != 0,
+               box.lower_end[a], box.upper_end[a]};
+  }
+  for (int k = 0, stride = 1; k < kAxes; ++k) {
+    const int a = box.rank_order == GSNCCL_ORDER_C ? kAxes - 1 - k : k;
+    rank_strides[a] = std::exchange(stride, stride * blocks[a]);
   }
 }
 
 Position Decomposition::position_of(int rank) const {
   Position position{};
-  for (int a = kAxes - 1; a >= 0; rank /= axes[a--].blocks) position[a] = rank % axes[a].blocks;
+  for (int a = 0; a < kAxes; ++a) position[a] = rank / rank_strides[a] % axes[a].blocks;
   return position;
 }
 
 int Decomposition::rank_at(const Position& position) const {
-  int rank = 0;
-  for (int a = 0; a < kAxes; ++a) rank = rank * axes[a].blocks + position[a];
-  return rank;
+  return std::inner_product(position.begin(), position.end(), rank_strides.begin(), 0);
 }
 
 gsnccl_block Decomposition::block_of(int rank) const {
@@ -151,10 +176,12 @@ gsnccl_block Decomposition::block_of(int rank) const {
     block.grid[a] = axis.blocks;
     block.position[a] = position[a];
     block.offset[a] = axis.start(position[a]);
-    block.extent[a] = axis.length(position[a]);
+    block.extent[a] = axis.end(position[a]) - block.offset[a];
+    block.below[a] = static_cast<int32_t>(axis.halo_below(position[a]));
+    block.above[a] = static_cast<int32_t>(axis.halo_above(position[a]));
     block.stride[a] = block.count;
-    block.first += axis.below * block.stride[a];
-    const int64_t length = axis.below + block.extent[a] + axis.above + axis.padding;
+    block.first += block.below[a] * block.stride[a];
+    const int64_t length = block.below[a] + block.extent[a] + block.above[a] + axis.padding;
     require(length <= kMaxEntries && block.count * length <= kMaxEntries, "box.extent[", a, "] is ",
             axis.extent, ", which with halos and padding gives rank ", rank, " more than ",
             kMaxEntries, " entries");
