@@ -27,14 +27,14 @@ int run_demo(const std::string& mesh) {
 
   const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
-  const gsnccl_comm_info info = comm.info();
+  const gsnccl_comm_info info = comm->info();
   const bool on_device = gpu && info.device >= 0;
   say("memory:  " + (on_device ? "GPU (" + gpu->name + ")"
                                : std::string("host (") + info.host_only_reason + ")"));
 
   const Points points = workload.points(kOrder);
-  const Plan plan(comm, workload.ids(points));
-  const int64_t shared = sum_over_ranks(plan.info().shared);
+  const Plan plan = comm->plan_ids(workload.ids(points));
+  const int64_t shared = sum_over_ranks(plan->info().shared);
   say("ranks:   " + to_string(info.ranks) + ", sharing " + to_string(shared) +
       " points; transport: " + plan.transport());
 

@@ -23,6 +23,7 @@ gsnccl = shared_library(
 gsnccl_dep = declare_dependency(link_with: gsnccl, include_directories: public_include)
 meson.override_dependency('gsnccl', gsnccl_dep)
 install_headers('../include/gsnccl.h', '../include/gsnccl_mesh.h', '../include/gsnccl_profile.h')
+install_headers('../include/gsnccl.hpp')
 pkgconfig.generate(
   gsnccl,
   description: 'Gather-scatter and halo exchange for GPU solvers',

@@ -27,6 +27,7 @@ class Array {
   }
 
   T* data() { return on_gpu ? device_ : host_.data(); }
+  size_t size() const { return host_.size(); }
 
   const std::vector<T>& download() {
     if (on_gpu) check_cuda(cudaMemcpy(host_.data(), device_, bytes(), cudaMemcpyDeviceToHost));
@@ -34,7 +35,7 @@ class Array {
   }
 
  private:
-  size_t bytes() const { return host_.size() * sizeof(T); }
+  size_t bytes() const { return size() * sizeof(T); }
 
   std::vector<T> host_;
   T* device_ = nullptr;

@@ -97,11 +97,10 @@ struct Advance {
   }
 };
 
-uint64_t solve(gsnccl_comm* comm, int rank, int ranks) {
+uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
   const Part part(Mesh(ranks), rank);
   const int64_t count = std::ssize(part.ids);
-  gsnccl_plan* plan = nullptr;
-  check(gsnccl_init_ghosts(comm, count, part.ids.data(), part.owners.data(), nullptr, &plan));
+  const gsnccl::Plan plan = comm.plan_ghosts(part.ids, part.owners);
 
   std::vector<double> start_dye(count);
   std::vector<int32_t> start_distance(count);
@@ -116,14 +115,9 @@ uint64_t solve(gsnccl_comm* comm, int rank, int ranks) {
 
   static_assert(kSteps % 2 == 0, "the result must end up in the first arrays");
   for (int step = 0; step < kSteps; ++step, std::swap(advance.now, advance.next)) {
-    const std::array<gsnccl_field, 2> fields{{
-        {.data = advance.now.dye, .count = count, .type = GSNCCL_F64},
-        {.data = advance.now.distance, .count = count, .type = GSNCCL_I32},
-    }};
-    check(gsnccl_apply(plan, fields.data(), 2, GSNCCL_COPY, nullptr));
+    plan.apply({{advance.now.dye, count}, {advance.now.distance, count}}, GSNCCL_COPY);
     loop(part.owned, advance);
   }
-  check(gsnccl_free(plan));
 
   const std::vector<double>& last_dye = dye.download();
   const std::vector<int32_t>& last_distance = distance.download();

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <gsnccl.hpp>
 
 #include "anywhere.cuh"
 
@@ -15,7 +16,7 @@ inline uint64_t checksum(int64_t cell, double value) {
 }
 
 // Returns the checksum of the rank's own cells.
-using Solver = uint64_t (*)(gsnccl_comm* comm, int rank, int ranks);
+using Solver = uint64_t (*)(const gsnccl::Comm& comm, int rank, int ranks);
 
 inline int compare_runs(int argc, char** argv, Solver solve) {
   int rank = 0, ranks = 0;
@@ -24,20 +25,15 @@ inline int compare_runs(int argc, char** argv, Solver solve) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   select_gpu(rank);
 
-  gsnccl_comm* comm = nullptr;
-  gsnccl_comm_info info{};
-  check(gsnccl_comm_create_mpi(MPI_COMM_WORLD, nullptr, &comm));
-  check(gsnccl_comm_query(comm, &info, sizeof info));
-  on_gpu = info.device >= 0;
+  gsnccl::Comm comm(MPI_COMM_WORLD);
+  on_gpu = comm.info().device >= 0;
   uint64_t together = solve(comm, rank, ranks);
-  check(gsnccl_comm_free(comm));
+  comm.close();
   MPI_Allreduce(MPI_IN_PLACE, &together, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
 
   bool same = true;
   if (rank == 0) {
-    check(gsnccl_comm_create_self(nullptr, &comm));
-    same = solve(comm, 0, 1) == together;
-    check(gsnccl_comm_free(comm));
+    same = solve(gsnccl::Comm(), 0, 1) == together;
     std::printf("%d ranks, %s memory: checksum %016llx, %s on one rank\n", ranks,
                 on_gpu ? "device" : "host", static_cast<unsigned long long>(together),
                 same ? "the same as" : "NOT the same as");

@@ -47,20 +47,17 @@ struct Diffuse {
   }
 };
 
-uint64_t solve(gsnccl_comm* comm, int rank, int ranks) {
+uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
   // Periodic along two axes. Halos beyond the ends of the last stay 0, which makes cold walls.
-  gsnccl_box box;
-  check(gsnccl_box_init(&box, sizeof box));
+  gsnccl_box box = gsnccl::box();
   box.dimensions = 3;
   for (int a = 0; a < 3; ++a) {
     box.extent[a] = 37 - 4 * a;
     box.below[a] = box.above[a] = 1;
     box.periodic[a] = a < 2 ? 1 : 0;
   }
-  Block cells{box, {}};
-  check(gsnccl_box_query(&box, ranks, rank, &cells.block, sizeof cells.block));
-  gsnccl_plan* plan = nullptr;
-  check(gsnccl_init_box(comm, &box, nullptr, &plan));
+  const Block cells{box, gsnccl::block(box, ranks, rank)};
+  const gsnccl::Plan plan = comm.plan_box(box);
 
   std::vector<double> start(cells.block.count);
   for (int64_t i = 0; i < cells.cells(); ++i) start[cells[i].entry] = cells[i].number % 97 / 97.0;
@@ -68,13 +65,11 @@ uint64_t solve(gsnccl_comm* comm, int rank, int ranks) {
   Array<double>*u = &even, *next = &odd;
 
   for (int step = 0; step < kSteps; ++step, std::swap(u, next)) {
-    const gsnccl_field field{.data = u->data(), .count = cells.block.count, .type = GSNCCL_F64};
-    check(gsnccl_nbsend(plan, &field, 1, GSNCCL_COPY, 0, nullptr, nullptr));
+    plan.nbsend(*u, GSNCCL_COPY);
     loop(cells.cells(), Diffuse{cells, false, u->data(), next->data()});
-    check(gsnccl_nbwait(plan, GSNCCL_COPY, 0, nullptr));
+    plan.nbwait(GSNCCL_COPY);
     loop(cells.cells(), Diffuse{cells, true, u->data(), next->data()});
   }
-  check(gsnccl_free(plan));
 
   const std::vector<double>& result = u->download();
   uint64_t sum = 0;

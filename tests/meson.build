@@ -7,6 +7,8 @@ if not catch2_dep.found()
 endif
 quick_to_compile = ['optimization=1']
 
+subdir('cpp')
+
 if is_variable('mesh_dep')
   mesh_tests = executable(
     'gsnccl-mesh-tests',

@@ -28,8 +28,8 @@ int run_assembled(const Options& options) {
 
   cases.for_each([&](const Case& c) {
     c.progress("making the plan and the baseline's tables");
-    const Plan plan(comm, c.ids());
-    const int64_t table_before = plan.info().device_table_bytes;
+    const Plan plan = comm->plan_ids(c.ids());
+    const int64_t table_before = plan->info().device_table_bytes;
     Halves ours;
     const double seconds = seconds_of([&] { ours = plan.assemble(); });
     const Reference reference = sum_of_copies(c.points);
@@ -44,7 +44,7 @@ int run_assembled(const Options& options) {
             .add_timings(race, kAssembledContenders)
             .add_ratio("x-gather", race.best({"blocked-gather"}), race.best({"gather"}))
             .add_ratio("x-scatter", race.best({"blocked-scatter"}), race.best({"scatter"}))
-            .add("table", 1.0 * (plan.info().device_table_bytes - table_before) / c.counts.points)
+            .add("table", 1.0 * (plan->info().device_table_bytes - table_before) / c.counts.points)
             .add("seconds", seconds));
   });
   return report.finish();

@@ -110,17 +110,17 @@ int run_check(const Options& options) {
   const Cases cases(options);
   const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
-  const bool on_device = comm.info().device >= 0;
+  const bool on_device = comm->info().device >= 0;
   Report report("check", options.json, on_device ? gpu : std::nullopt,
                 {on_device ? "in host and in device memory"
-                           : std::string("in host memory only: ") + comm.info().host_only_reason,
+                           : std::string("in host memory only: ") + comm->info().host_only_reason,
                  "distinct and multiplicities come from adding ones, and must match the mesh's own "
                  "count; the last three columns count entries, and must be 0"});
 
   auto expected = options.expected.begin();
   cases.for_each([&](const Case& c) {
     c.progress("making the plan");
-    const Plan plan(comm, c.ids());
+    const Plan plan = comm->plan_ids(c.ids());
     c.progress("checking");
     Adder add(plan, on_device);
     const size_t count = c.points.number.size();

@@ -18,9 +18,9 @@ Value hidden_share(const Race& race) {
 
 Call profiled(Call call) {
   return [call = std::move(call)](const gsnccl_field& field, cudaStream_t stream) {
-    check_gsnccl(gsnccl_profile_start());
+    gsnccl::check(gsnccl_profile_start());
     call(field, stream);
-    check_gsnccl(gsnccl_profile_stop());
+    gsnccl::check(gsnccl_profile_stop());
   };
 }
 
@@ -44,7 +44,7 @@ int run_exchange(const Options& options) {
     const AllToAll pattern(size);
     const auto field = device_field(pattern.reference);
     const int64_t count = field->descriptor().count;
-    const Plan plan(comm, count, pattern.halo);
+    const Plan plan = halo_plan(comm, count, pattern.halo);
 
     Race race(*field, chosen);
     race.enter("gsnccl", plan.apply(GSNCCL_COPY));
@@ -52,7 +52,7 @@ int run_exchange(const Options& options) {
     race.enter("split", plan.split(GSNCCL_COPY));
     if (chosen.wants("graph")) race.enter("graph", replayed(plan.apply(GSNCCL_COPY), *field));
     if (chosen.wants("nccl")) {
-      race.enter("nccl", Plan(nccl_comm, count, pattern.halo).apply(GSNCCL_COPY));
+      race.enter("nccl", Plan(halo_plan(nccl_comm, count, pattern.halo)).apply(GSNCCL_COPY));
     }
     if (chosen.wants("per-peer")) race.enter("per-peer", per_peer_copy(nccl.get(), pattern.halo));
     if (chosen.wants("one-group"))

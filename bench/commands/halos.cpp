@@ -59,7 +59,7 @@ Plan ghost_plan(Communicator& comm, const AllToAll& pattern) {
       owners[halo.receive[slot]] = peer;
     }
   }
-  return {comm, ids, owners};
+  return comm->plan_ghosts(ids, owners);
 }
 
 }  // namespace
@@ -78,9 +78,8 @@ int run_halo(const Options& options) {
   for (const int side : options.sides) {
     for (const int width : options.widths) {
       const gsnccl_box box = cubes(side, width, world_size());
-      gsnccl_block block{};
-      check_gsnccl(gsnccl_box_query(&box, world_size(), world_rank(), &block, sizeof block));
-      const Plan plan(comm, box);
+      const gsnccl_block block = gsnccl::block(box, world_size(), world_rank());
+      const Plan plan = comm->plan_box(box);
       const Reference reference = filled_halos(box, block);
       for (const int fields : options.fields) {
         const auto field = device_field(reference, outer(GSNCCL_F64, fields));

@@ -21,7 +21,7 @@ Plan time_setup(const Case& c, Communicator& comm, const RaceOptions& chosen, Ro
     if (plan && !chosen.wants("init")) continue;
     plan.reset();
     const PeakMemory memory;
-    init.push_back(seconds_of([&] { plan.emplace(comm, ids); }));
+    init.push_back(seconds_of([&] { plan.emplace(comm->plan_ids(ids)); }));
     peak = std::max<std::optional<double>>(peak, memory.bytes());
   }
 

@@ -52,7 +52,7 @@ int run_local(const Options& options) {
     // on device 0, which is that of the only rank.
     auto tables = std::async(std::launch::async, baselines, std::cref(c.points), options.race);
     std::optional<Plan> plan;
-    if (options.race.wants("gsnccl")) plan.emplace(comm, c.ids());
+    if (options.race.wants("gsnccl")) plan.emplace(comm->plan_ids(c.ids()));
     const Reference reference = sum_of_copies(c.points);
     const Entrants entrants = tables.get();
 
@@ -74,7 +74,7 @@ int run_local(const Options& options) {
               .add_ratio("x-published", race.best({"two-pass", "row", "blocked"}), ours)
               .add_ratio("x-pruned", race.best({"pruned"}), ours)
               .add_ratio("over-stream", ours, race.best({"stream"}))
-              .add("table", plan ? Value(1.0 * plan->info().device_table_bytes / c.counts.points)
+              .add("table", plan ? Value(1.0 * (*plan)->info().device_table_bytes / c.counts.points)
                                  : Value()));
     }
   });

@@ -13,8 +13,7 @@ constexpr int kOrder = 7;
 
 // The points of a rank's cube of elements, in a periodic grid of such cubes.
 std::vector<int64_t> ids_of(const gsnccl_box& elements, int ranks, int rank) {
-  gsnccl_block block{};
-  check_gsnccl(gsnccl_box_query(&elements, ranks, rank, &block, sizeof block));
+  const gsnccl_block block = gsnccl::block(elements, ranks, rank);
   constexpr int64_t kLine = kOrder + 1, kPoints = kLine * kLine * kLine;
   const int64_t side = block.extent[0];
   std::vector<int64_t> ids(side * side * side * kPoints, 0);
@@ -52,7 +51,7 @@ class Ranks {
     Most most;
     for (int rank = 0; rank < count_; ++rank) {
       count_messages(rank, most);
-      if (plans[rank] != nullptr) count_peers(Plan(plans[rank]), most);
+      if (plans[rank] != nullptr) count_peers(gsnccl::Plan(plans[rank]), most);
     }
     return Row()
         .add("set-up", name)
@@ -67,27 +66,20 @@ class Ranks {
         .add("sent", most.sent);
   }
 
-  std::shared_ptr<gsnccl_mesh> mesh;
+  std::optional<gsnccl::Mesh> mesh;
 
  private:
   void count_messages(int rank, Most& most) {
-    gsnccl_mesh_info member{};
-    check_gsnccl(gsnccl_mesh_query(mesh.get(), rank, &member, sizeof member));
-    gsnccl_comm_info now{};
-    check_gsnccl(gsnccl_comm_query(member.comm, &now, sizeof now));
+    const gsnccl_comm_info now = gsnccl::Comm::borrow(mesh->info(rank).comm).info();
     most.messages = std::max(most.messages, now.setup_messages - before_[rank].setup_messages);
     most.bytes = std::max(most.bytes, now.setup_bytes - before_[rank].setup_bytes);
     before_[rank] = now;
   }
 
-  static void count_peers(const Plan& plan, Most& most) {
+  static void count_peers(const gsnccl::Plan& plan, Most& most) {
     const gsnccl_plan_info info = plan.info();
     int64_t sent = 0;
-    for (int32_t p = 0; p < info.peers; ++p) {
-      gsnccl_peer_info peer{};
-      check_gsnccl(gsnccl_plan_peer(plan.get(), p, &peer, sizeof peer));
-      sent += peer.sent;
-    }
+    for (int32_t p = 0; p < info.peers; ++p) sent += plan.peer(p).sent;
     most.plan_bytes = std::max(most.plan_bytes, info.host_bytes);
     most.peers = std::max(most.peers, info.peers);
     most.sent = std::max(most.sent, sent);
@@ -102,7 +94,7 @@ void add_rows(Report& report, int count, int elements, bool with_communicator) {
   const Row made = ranks.measure(
       "communicator", 0, [&](gsnccl_plan**) { ranks.mesh = make_mesh(count, GSNCCL_MEMORY_HOST); });
   if (with_communicator) report.add(made);
-  gsnccl_mesh* mesh = ranks.mesh.get();
+  gsnccl_mesh* mesh = ranks.mesh->get();
 
   std::vector<std::vector<int64_t>> ids(count);
   std::vector<const int64_t*> of_rank(count);
@@ -113,14 +105,14 @@ void add_rows(Report& report, int count, int elements, bool with_communicator) {
   const std::vector<int64_t> counts(count, std::ssize(ids[0]));
   const gsnccl_box box = cubes(elements * (kOrder + 1), 1, count);
   report.add(ranks.measure("ids", counts[0], [&](gsnccl_plan** plans) {
-    check_gsnccl(gsnccl_mesh_init_ids(mesh, counts.data(), of_rank.data(), nullptr, plans));
+    gsnccl::check(gsnccl_mesh_init_ids(mesh, counts.data(), of_rank.data(), nullptr, plans));
   }));
   report.add(ranks.measure("ghosts", counts[0], [&](gsnccl_plan** plans) {
-    check_gsnccl(
+    gsnccl::check(
         gsnccl_mesh_init_ghosts(mesh, counts.data(), of_rank.data(), nullptr, nullptr, plans));
   }));
   report.add(ranks.measure("box", counts[0], [&](gsnccl_plan** plans) {
-    check_gsnccl(gsnccl_mesh_init_box(mesh, &box, nullptr, plans));
+    gsnccl::check(gsnccl_mesh_init_box(mesh, &box, nullptr, plans));
   }));
 }
 

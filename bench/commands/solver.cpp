@@ -82,7 +82,7 @@ Points points_of(std::span<const int64_t> ids, int64_t per_line) {
 Row time_solver(const Options& options, int elements, int order, Communicator& comm, Nccl& nccl) {
   constexpr int kCheckedIterations = 10;
   Solver solver(elements, order);
-  const Plan plan(comm, solver.ids()), ranks(comm, std::vector<int64_t>{1});
+  const Plan plan = comm->plan_ids(solver.ids()), ranks = comm->plan_ids({1});
   Race race(solver, options.race);
   const auto enter = [&](const std::string& name, const Call& iteration) {
     race.enter_part(name, iteration, repeated(iteration, kCheckedIterations));

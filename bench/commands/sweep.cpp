@@ -145,9 +145,7 @@ class Sweep {
 
     Traffic traffic = answer.traffic;
     if (variant.way == Way::kGather || variant.way == Way::kScatter) {
-      gsnccl_assembled_info assembled{};
-      check_gsnccl(gsnccl_assembled_query(made.get(), &assembled, sizeof assembled));
-      traffic = {std::ssize(input.source), std::ssize(input.source) + assembled.owned};
+      traffic = {std::ssize(input.source), std::ssize(input.source) + made->assemble().owned};
     }
     int bytes = 0;
     for (const gsnccl_field& shape : variant.shapes) bytes += bytes_per_entry(shape);

@@ -44,18 +44,19 @@ int run_whole(const Options& options) {
   cases.for_each([&](const Case& c) {
     c.progress("making the plans");
     const std::vector<int64_t> ids = c.ids();
-    const Plan plan(comm, ids);
+    const Plan plan = comm->plan_ids(ids);
     const auto field = device_field(sum_of_copies(c.points));
     Race race(*field, options.race);
     race.enter("gsnccl", plan.apply(GSNCCL_ADD));
     race.enter("split", plan.split(GSNCCL_ADD));
-    if (options.race.wants("nccl")) race.enter("nccl", Plan(nccl_comm, ids).apply(GSNCCL_ADD));
+    if (options.race.wants("nccl"))
+      race.enter("nccl", Plan(nccl_comm->plan_ids(ids)).apply(GSNCCL_ADD));
     c.progress("making the baselines' tables");
     enter_baselines(race, c.points, nccl);
     race.run();
 
     report.add(c.row()
-                   .add("shared", sum_over_ranks(plan.info().shared))
+                   .add("shared", sum_over_ranks(plan->info().shared))
                    .add("peers", plan.transport())
                    .add_timings(race, kWholeContenders)
                    .add_ratio("x-per-peer", race.best({"per-peer"}), race.best({"gsnccl"}))

@@ -1,17 +1,14 @@
-// Owners of gsnccl's handles, which turn its errors into exceptions.
+// gsnccl's exchanges, as the calls that a race times.
 #pragma once
 
-#include <gsnccl.h>
-
-#include <span>
+#include <gsnccl.hpp>
+#include <optional>
 #include <string>
 
 #include "harness/field.hpp"
 #include "harness/halo.hpp"
 
 namespace bench {
-
-void check_gsnccl(int status);
 
 gsnccl_comm_config config_for(gsnccl_transport transport);
 
@@ -22,30 +19,23 @@ class Communicator {
   explicit Communicator(gsnccl_transport transport = GSNCCL_TRANSPORT_AUTO)
       : config_(config_for(transport)) {}
   explicit Communicator(const gsnccl_comm_config& config) : config_(config) {}
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
-  ~Communicator();
 
-  gsnccl_comm* get();
-  gsnccl_comm_info info();
+  const gsnccl::Comm& get();
+  const gsnccl::Comm* operator->() { return &get(); }
 
  private:
   gsnccl_comm_config config_;
-  gsnccl_comm* comm_ = nullptr;
+  std::optional<gsnccl::Comm> comm_;
 };
+
+gsnccl::Plan halo_plan(Communicator& comm, int64_t count, const Halo& halo);
 
 // Copies, and the calls that it hands out, share the one plan.
 class Plan {
  public:
-  Plan(Communicator& comm, std::span<const int64_t> ids);
-  Plan(Communicator& comm, int64_t count, const Halo& halo);
-  Plan(Communicator& comm, std::span<const int64_t> ids, std::span<const int32_t> owners);
-  Plan(Communicator& comm, const gsnccl_box& box);
-  Plan(const Plan& parent, std::span<const int32_t> entries);
-  explicit Plan(gsnccl_plan* made) { own(made); }
+  Plan(gsnccl::Plan plan) : plan_(std::make_shared<gsnccl::Plan>(std::move(plan))) {}
 
-  gsnccl_plan* get() const { return plan_.get(); }
-  gsnccl_plan_info info() const;
+  const gsnccl::Plan* operator->() const { return plan_.get(); }
   // Collective. What the peers of all ranks got: "direct", "nccl", "host", "mixed" or "none".
   std::string transport() const;
 
@@ -59,13 +49,11 @@ class Plan {
   Halves assemble(gsnccl_memory memory = GSNCCL_MEMORY_DEVICE) const;
 
  private:
-  void own(gsnccl_plan* plan);
-
-  std::shared_ptr<gsnccl_plan> plan_;
+  std::shared_ptr<const gsnccl::Plan> plan_;
 };
 
 // Ranks inside this process: all on the current device, or in host memory.
-std::shared_ptr<gsnccl_mesh> make_mesh(int ranks, gsnccl_memory memory);
+gsnccl::Mesh make_mesh(int ranks, gsnccl_memory memory);
 
 // `call` on this one field, captured once in a CUDA graph and then replayed.
 Call replayed(const Call& call, const CheckedField& field);

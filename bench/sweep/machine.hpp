@@ -68,7 +68,7 @@ class Machine {
     Communicator& made = comms_.try_emplace(route, config).first->second;
     // A first plan connects the ranks, and starts NCCL if they need it.
     std::optional<Plan> first;
-    const Timing timing = time_once([&] { first.emplace(made, std::vector<int64_t>{1}); });
+    const Timing timing = time_once([&] { first.emplace(made->plan_ids({1})); });
     const std::string transport = route == Route::kHost ? "host" : first->transport();
     if (route != Route::kGraphsEndFirst) start_ups_.emplace_back(transport, timing);
     return made;

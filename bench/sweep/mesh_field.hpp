@@ -24,14 +24,14 @@ class MeshField : public CheckedField {
       add_array(outer(GSNCCL_F64)[0], static_cast<double*>(whole_->descriptor().data) + start(rank),
                 counts[rank], memory_);
     }
-    check_gsnccl(
+    gsnccl::check(
         gsnccl_mesh_init_ids(mesh_.get(), counts.data(), pieces.data(), nullptr, plans_.data()));
     for (gsnccl_plan* plan : plans_) owners_.emplace_back(plan);
   }
 
   Call apply(int op) const {
     return [this, op](const gsnccl_field&, cudaStream_t) {
-      check_gsnccl(gsnccl_mesh_apply(mesh_.get(), plans_.data(), arrays().data(), 1, op, nullptr));
+      gsnccl::check(gsnccl_mesh_apply(mesh_.get(), plans_.data(), arrays().data(), 1, op, nullptr));
     };
   }
 
@@ -53,9 +53,9 @@ class MeshField : public CheckedField {
 
   std::unique_ptr<CheckedField> whole_;
   gsnccl_memory memory_;
-  std::shared_ptr<gsnccl_mesh> mesh_;
+  gsnccl::Mesh mesh_;
   std::array<gsnccl_plan*, kRanks> plans_{};
-  std::vector<Plan> owners_;
+  std::vector<gsnccl::Plan> owners_;
 };
 
 }  // namespace bench

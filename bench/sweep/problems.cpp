@@ -98,11 +98,10 @@ std::vector<int32_t> choose_owners(Problem& problem) {
   return owners;
 }
 
-// For a plan that needs nothing made before it. It keeps the arguments.
-auto plan_from(auto... arguments) {
-  return [... arguments = std::move(arguments)](Communicator& comm) {
-    return [&] { return Plan(comm, arguments...); };
-  };
+// For a plan that needs nothing made before it. `make` keeps the arguments.
+auto plan_from(auto make) {
+  return
+      [make = std::move(make)](Communicator& comm) { return [&]() -> Plan { return make(comm); }; };
 }
 
 // Two in three groups, whole.
@@ -117,7 +116,7 @@ Problem subset_of(const Problem& parent) {
     subset.source.push_back(parent.source[i]);
   }
   subset.prepare = [prepare = parent.prepare, entries](Communicator& comm) {
-    return [whole = prepare(comm)(), &entries] { return Plan(whole, entries); };
+    return [whole = prepare(comm)(), &entries] { return Plan(whole->plan_subset(entries)); };
   };
   return subset;
 }
@@ -130,7 +129,8 @@ Problem mesh_problem(Input input, int64_t entries, int seed) {
     ids.push_back(input == Input::kTunedIds ? number + 1 : scramble(number + 1));
   }
   if (input == Input::kGhosts || input == Input::kSubset) {
-    problem.prepare = plan_from(std::move(ids), choose_owners(problem));
+    problem.prepare = plan_from([ids = std::move(ids), owners = choose_owners(problem)](
+                                    auto& comm) { return comm->plan_ghosts(ids, owners); });
     return input == Input::kSubset ? subset_of(problem) : problem;
   }
   if (input == Input::kSigned) {
@@ -138,7 +138,7 @@ Problem mesh_problem(Input input, int64_t entries, int seed) {
     for (size_t i = 0; i < ids.size(); ++i) ids[i] *= problem.source[i] != 0 ? 1 : -1;
   }
   problem.ids = ids;
-  problem.prepare = plan_from(std::move(ids));
+  problem.prepare = plan_from([ids = std::move(ids)](auto& comm) { return comm->plan_ids(ids); });
   return problem;
 }
 
@@ -170,7 +170,9 @@ Problem lists_problem(bool tuned, int64_t entries, int seed) {
       problem.points.number[halo.receive.back()] = (halo.peer[p] * ranks + rank) * longest + k;
     }
   }
-  problem.prepare = plan_from(std::ssize(place), std::move(halo));
+  problem.prepare = plan_from([count = std::ssize(place), halo = std::move(halo)](auto& comm) {
+    return halo_plan(comm, count, halo);
+  });
   return problem;
 }
 
@@ -191,12 +193,11 @@ gsnccl_box odd_box(Input input, int64_t entries, int seed) {
 
 // A group is a cell of the whole grid, with the halo cells that stand for it.
 Problem box_problem(const gsnccl_box& box) {
-  gsnccl_block block{};
-  check_gsnccl(gsnccl_box_query(&box, world_size(), world_rank(), &block, sizeof block));
+  const gsnccl_block block = gsnccl::block(box, world_size(), world_rank());
   const auto cells = static_cast<int32_t>(box.extent[0] * box.extent[1] * box.extent[2]);
   Problem problem{.points = {std::vector(block.count, Problem::kAlone), cells, cells},
                   .source = std::vector<char>(block.count),
-                  .prepare = plan_from(box)};
+                  .prepare = plan_from([box](auto& comm) { return comm->plan_box(box); })};
   const auto walk = [&](const auto& self, int axis, int64_t entry, int64_t cell, int outside) {
     if (outside > 1 && box.corners == 0) return;
     if (axis == GSNCCL_MAX_DIMENSIONS) {
