@@ -65,12 +65,13 @@ using Place = std::map<int32_t, int>;
 std::vector<Place> places_in(const Mesh& mesh, int32_t element, int order) {
   std::vector<Place> places;
   const int side = order + 1;
-  for (int point = 0; point < side * side * side; ++point) {
+  const bool flat = mesh.shape == Shape::kQuadrilateral;
+  for (int point = 0; point < side * side * (flat ? 1 : side); ++point) {
     const int i = point % side, j = point / side % side, k = point / side / side;
     std::vector weights{order - i - j - k, i, j, k};
-    if (mesh.shape == Shape::kHexahedron) {
+    if (mesh.shape != Shape::kTetrahedron) {
       weights.clear();
-      for (int c = 0; c < 8; ++c) {
+      for (int c = 0; c < (flat ? 4 : 8); ++c) {
         weights.push_back((c & 1 ? i : order - i) * (c & 2 ? j : order - j) *
                           (c & 4 ? k : order - k));
       }
@@ -114,6 +115,28 @@ Mesh read(const std::string& bytes) {
   return read_co2(in);
 }
 
+// The file of a periodic sheet of 3 x 4 quadrilaterals, each turned a quarter more than the last.
+Co2 sheet() {
+  Co2 file;
+  file.header = "#v001          12          12           4";
+  file.words.resize(1);
+  for (int32_t element = 0; element < 12; ++element) {
+    const auto at = [&](int x, int y) { return 1 + (element + x) % 3 + (element / 3 + y) % 4 * 3; };
+    std::array q{at(0, 0), at(1, 0), at(0, 1), at(1, 1)};
+    for (int turn = 0; turn < element; ++turn) q = {q[1], q[3], q[0], q[2]};
+    file.words.insert(file.words.end(), {element + 1, q[0], q[1], q[2], q[3]});
+  }
+  return file;
+}
+
+TEST_CASE("a two-dimensional .co2 file has the counts of the closed formula") {
+  const bool big_endian = GENERATE(false, true);
+  const int order = GENERATE(1, 2, 7);
+  const int64_t n = order;
+  CHECK(count_points(Topology(read(sheet().bytes(big_endian))), order) ==
+        Counts{12 * (n + 1) * (n + 1), 12 * n * n, 12 * (n + 3) * (n + 3)});
+}
+
 TEST_CASE("boxes have the counts of the closed formula") {
   const int order = GENERATE(1, 2, 3, 4, 7, 11, 12);
   CAPTURE(order);
@@ -143,8 +166,8 @@ TEST_CASE("meshes cut from tetrahedra have the counts of the closed formula") {
 
 // Counts cannot show a face that is numbered the wrong way round.
 TEST_CASE("two points have one number exactly if they lie in one place") {
-  const Topology topology(
-      GENERATE(periodic_box({3, 3, 4}), turned_hexahedra({2, 2, 2}), tetrahedra({2, 3, 2})));
+  const Topology topology(GENERATE(periodic_box({3, 3, 4}), turned_hexahedra({2, 2, 2}),
+                                   tetrahedra({2, 3, 2}), read(sheet().bytes())));
   const int order = GENERATE(1, 4, 5);
   std::map<Place, int32_t> number_at;
   std::set<int32_t> numbers;
@@ -252,7 +275,8 @@ TEST_CASE("a damaged .co2 file is refused with its cause") {
       {[](Co2& f) { f.header = "#v003 8 3 8"; }, "version #v003"},
       {[](Co2& f) { f.header = "#v002 8 3 1000 hdr"; }, "is it an .re2"},
       {[](Co2& f) { f.header = "#v001 8 8"; }, "lacks the counts"},
-      {[](Co2& f) { f.header = "#v001 8 8 4"; }, "quadrilaterals"},
+      {[](Co2& f) { f.header = "#v001 8 8 4"; }, "goes on after"},
+      {[](Co2& f) { f.header = "#v001 8 8 6"; }, "6 vertices per element"},
       {[](Co2& f) { f.header = "#v001 -8 8 8"; }, "gives -8 elements"},
       {[](Co2& f) { f.header = "#v001 999999999999 8 8"; }, "gives 999999999999 elements"},
       {[](Co2& f) { f.header = "#v001 70000000 8 8"; }, "ends after 8 of the header's 70000000"},
@@ -271,7 +295,7 @@ TEST_CASE("a damaged .co2 file is refused with its cause") {
 }
 
 TEST_CASE("a .co2 file that is cut short anywhere is refused") {
-  const std::string bytes = Co2().bytes();
+  const std::string bytes = GENERATE(Co2(), sheet()).bytes();
   for (size_t size = 0; size < bytes.size(); ++size) {
     CHECK_THROWS_AS(read(bytes.substr(0, size)), MeshError);
   }
@@ -305,7 +329,7 @@ TEST_CASE("a mutated .co2 file is refused, or gives a mesh that can be used") {
   CHECK(accepted < 4500);
 }
 
-TEST_CASE("the meshes of nekRS's examples give their known answers") {
+TEST_CASE("the meshes of nekRS and parRSB give their known answers") {
   const char* folder = std::getenv("GSNCCL_MESHES");
   if (folder == nullptr) SKIP("GSNCCL_MESHES does not name the folder of the .co2 files");
   const auto [name, order, known] = GENERATE(table<std::string, int, Counts>({
@@ -321,6 +345,7 @@ TEST_CASE("the meshes of nekRS's examples give their known answers") {
       {"pb146", 1, {497056, 72117, 3861794}},
       {"pb146", 3, {3976448, 1772553, 12972118}},
       {"pb146", 7, {31811584, 21837585, 60493502}},
+      {"2d/eddy", 7, {16384, 12544, 25600}},
   }));
   CAPTURE(name, order);
   CHECK(tally(folder + ("/" + name + ".co2"), order, 2) == known);

@@ -14,11 +14,15 @@ namespace bench {
 namespace {
 
 constexpr size_t kHeaderBytes = 132;
-constexpr int kCorners = 8;
+
+struct Header {
+  int32_t elements;
+  int corners;  // of each
+};
 
 struct Record {
   int32_t element;
-  std::array<int32_t, kCorners> vertex;
+  std::array<int32_t, 8> vertex;  // a quadrilateral has the first four
 };
 
 template <class... Words>
@@ -29,15 +33,15 @@ template <class... Words>
 }
 
 template <class T>
-bool read(std::istream& in, T& value) {
-  return static_cast<bool>(in.read(reinterpret_cast<char*>(&value), sizeof value));
+bool read(std::istream& in, T& value, size_t bytes = sizeof(T)) {
+  return static_cast<bool>(in.read(reinterpret_cast<char*>(&value), bytes));
 }
 
 int32_t swap_bytes(int32_t word) { return static_cast<int32_t>(__builtin_bswap32(word)); }
 
-// Returns the number of elements. Version 1 has the numbers in fixed columns and version 2 has them
-// anywhere, but always with blanks between.
-int32_t read_header(std::istream& in) {
+// Version 1 has the numbers in fixed columns and version 2 has them anywhere, but always with
+// blanks between.
+Header read_header(std::istream& in) {
   std::array<char, kHeaderBytes> bytes{};
   if (!read(in, bytes)) {
     refuse("the file has ", in.gcount(), " bytes, fewer than the ", kHeaderBytes, " of a header");
@@ -56,10 +60,9 @@ int32_t read_header(std::istream& in) {
   if (!(numbers >> elements >> fluid >> corners)) {
     refuse("the header lacks the counts of elements, fluid elements and vertices per element");
   }
-  if (corners == 4) refuse("the mesh is of quadrilaterals; only hexahedra are supported");
-  if (corners != kCorners) {
+  if (corners != 4 && corners != 8) {
     refuse("the header gives ", corners,
-           " vertices per element, not 8; is it an .re2 or .ma2 file?");
+           " vertices per element, not 4 or 8; is it an .re2 or .ma2 file?");
   }
   if (elements < 1 || elements > kMaxElements) {
     refuse("the header gives ", elements, " elements, not 1 to ", kMaxElements);
@@ -67,7 +70,7 @@ int32_t read_header(std::istream& in) {
   if (fluid < 0 || fluid > elements) {
     refuse("the header gives ", fluid, " fluid elements out of ", elements);
   }
-  return static_cast<int32_t>(elements);
+  return {static_cast<int32_t>(elements), static_cast<int>(corners)};
 }
 
 // Returns whether the file's byte order differs from this machine's.
@@ -82,10 +85,11 @@ bool read_byte_order(std::istream& in) {
   return !is_mark(word);
 }
 
-std::vector<Record> read_records(std::istream& in, int32_t elements, bool swapped) {
+std::vector<Record> read_records(std::istream& in, Header header, bool swapped) {
+  const auto [elements, corners] = header;
   std::vector<Record> records;
   for (Record record{}; std::ssize(records) < elements; records.push_back(record)) {
-    if (!read(in, record)) {
+    if (!read(in, record, (1 + corners) * sizeof(int32_t))) {
       refuse("the file ends after ", records.size(), " of the header's ", elements, " elements");
     }
     if (swapped) {
@@ -99,48 +103,51 @@ std::vector<Record> read_records(std::istream& in, int32_t elements, bool swappe
   return records;
 }
 
-void check_vertices(Record record) {
-  std::ranges::sort(record.vertex);
-  if (record.vertex[0] < 1) {
-    refuse("element ", record.element, " has vertex ", record.vertex[0], "; they count from 1");
+void check_vertices(Record record, int corners) {
+  const std::span vertices = std::span(record.vertex).first(corners);
+  std::ranges::sort(vertices);
+  if (vertices[0] < 1) {
+    refuse("element ", record.element, " has vertex ", vertices[0], "; they count from 1");
   }
-  if (const auto twice = std::ranges::adjacent_find(record.vertex); twice != record.vertex.end()) {
+  if (const auto twice = std::ranges::adjacent_find(vertices); twice != vertices.end()) {
     refuse("element ", record.element, " has vertex ", *twice, " twice");
   }
 }
 
-std::vector<int32_t> corners_in_element_order(const std::vector<Record>& records) {
-  std::vector<int32_t> corners(records.size() * kCorners);
+std::vector<int32_t> corners_in_element_order(const std::vector<Record>& records, int each) {
+  std::vector<int32_t> corners(records.size() * each);
   for (const Record& record : records) {
     if (record.element < 1 || record.element > std::ssize(records)) {
       refuse("record ", &record - records.data() + 1, " is of element ", record.element,
              ", not 1 to ", records.size());
     }
-    check_vertices(record);
-    int32_t* place = &corners[(record.element - 1) * kCorners];
+    check_vertices(record, each);
+    int32_t* place = &corners[(record.element - 1) * each];
     if (*place != 0) refuse("element ", record.element, " is listed twice");
-    std::ranges::copy(record.vertex, place);
+    std::copy_n(record.vertex.begin(), each, place);
   }
   return corners;
 }
 
 // A file's vertex numbers may have gaps of any size.
-Mesh with_dense_vertices(std::vector<int32_t> corners) {
+Mesh with_dense_vertices(Shape shape, std::vector<int32_t> corners) {
   std::vector<int32_t> used = corners;
   std::ranges::sort(used);
   used.erase(std::unique(used.begin(), used.end()), used.end());
   for (int32_t& vertex : corners) {
     vertex = static_cast<int32_t>(std::ranges::lower_bound(used, vertex) - used.begin());
   }
-  return {Shape::kHexahedron, static_cast<int32_t>(used.size()), std::move(corners)};
+  return {shape, static_cast<int32_t>(used.size()), std::move(corners)};
 }
 
 }  // namespace
 
 Mesh read_co2(std::istream& in) {
-  const int32_t elements = read_header(in);
+  const Header header = read_header(in);
   const bool swapped = read_byte_order(in);
-  return with_dense_vertices(corners_in_element_order(read_records(in, elements, swapped)));
+  const std::vector<Record> records = read_records(in, header, swapped);
+  return with_dense_vertices(header.corners == 4 ? Shape::kQuadrilateral : Shape::kHexahedron,
+                             corners_in_element_order(records, header.corners));
 }
 
 Mesh read_co2_file(const std::string& path) {

@@ -16,7 +16,7 @@ class Layout {
       throw MeshError("the order is " + std::to_string(order) + ", not 1 to " +
                       std::to_string(kMaxOrder));
     }
-    const bool tensor = topology.mesh().shape == Shape::kHexahedron;
+    const bool tensor = topology.mesh().is_tensor();
     for (int d = 1; d < 4; ++d) {
       inside_[d] = tensor ? inside_[d - 1] * (order - 1) : inside_[d - 1] * (order - d) / d;
     }
@@ -26,7 +26,7 @@ class Layout {
 
   int64_t inside(int dimension) const { return inside_[dimension]; }
   int64_t per_element() const { return per_element_; }
-  int64_t first_interior() const { return first_[3]; }
+  int64_t first_interior() const { return first_[topology_.mesh().dimensions()]; }
   int64_t distinct() const { return first_[4]; }
   int32_t first_point(int32_t element, const Part& part) const {
     return static_cast<int32_t>(first_[part.dimension] +
@@ -40,7 +40,7 @@ class Layout {
   int64_t per_element_ = 0;
 };
 
-// A way through the points inside a part of a hexahedron, fastest axis first.
+// A way through the points inside a part of a hexahedron or a quadrilateral, fastest axis first.
 struct Walk {
   int start = 0;
   std::array<int, 3> stride{};
@@ -50,9 +50,9 @@ struct Walk {
 // Every element that has an edge or a face must walk it the same way: from its smallest vertex, and
 // first towards the smaller of that one's neighbours.
 Walk walk_of(const Part& part, std::span<const int32_t> vertex, int order) {
-  const bool shared = part.dimension < 3;
+  const bool shared = std::popcount(part.corners) < std::ssize(vertex);
   int origin = std::countr_zero(part.corners);
-  for (int corner = origin; shared && corner < 8; ++corner) {
+  for (int corner = origin; shared && corner < std::ssize(vertex); ++corner) {
     if ((part.corners >> corner & 1) != 0 && vertex[corner] < vertex[origin]) origin = corner;
   }
 
@@ -68,12 +68,14 @@ Walk walk_of(const Part& part, std::span<const int32_t> vertex, int order) {
     walk.stride[used] = backwards ? -stride : stride;
     walk.start += walk.stride[used++];
   }
-  if (part.dimension == 2 && towards[1] < towards[0]) std::swap(walk.stride[0], walk.stride[1]);
+  if (shared && part.dimension == 2 && towards[1] < towards[0]) {
+    std::swap(walk.stride[0], walk.stride[1]);
+  }
   return walk;
 }
 
-void number_hexahedron(const Topology& topology, const Layout& layout, int order, int32_t element,
-                       int32_t* number) {
+void number_tensor(const Topology& topology, const Layout& layout, int order, int32_t element,
+                   int32_t* number) {
   for (const Part& part : topology.parts()) {
     if (layout.inside(part.dimension) == 0) continue;
     const Walk walk = walk_of(part, topology.mesh().corners_of(element), order);
@@ -129,8 +131,7 @@ Points number_points(const Topology& topology, int order, std::span<const int32_
 
   Points points{std::vector<int32_t>(entries), static_cast<int32_t>(layout.distinct()),
                 static_cast<int32_t>(layout.first_interior())};
-  const auto number_element =
-      topology.mesh().shape == Shape::kHexahedron ? number_hexahedron : number_tetrahedron;
+  const auto number_element = topology.mesh().is_tensor() ? number_tensor : number_tetrahedron;
   for (size_t i = 0; i < elements.size(); ++i) {
     number_element(topology, layout, order, elements[i], &points.number[i * layout.per_element()]);
   }

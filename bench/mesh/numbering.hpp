@@ -26,7 +26,8 @@ struct Points {
   int32_t first_interior = 0;   // from here on, points lie inside an element and have one copy
 };
 
-// The points of `elements`, element after element. A hexahedron has (order + 1)^3, x fastest.
+// The points of `elements`, element after element. A hexahedron has (order + 1)^3 and a
+// quadrilateral (order + 1)^2, x fastest.
 Points number_points(const Topology& topology, int order, std::span<const int32_t> elements);
 
 }  // namespace bench

@@ -38,9 +38,10 @@ Topology::Topology(Mesh mesh) : mesh_(std::move(mesh)) {
   const auto add_part = [&](int dimension, unsigned corners) {
     parts_.push_back({dimension, parts_of_dimension_[dimension]++, corners});
   };
-  if (mesh_.shape == Shape::kHexahedron) {
-    for (unsigned axes = 0; axes < 8; ++axes) {
-      for (unsigned origin = 0; origin < 8; ++origin) {
+  if (mesh_.is_tensor()) {
+    const unsigned corners = mesh_.corners_per_element();
+    for (unsigned axes = 0; axes < corners; ++axes) {
+      for (unsigned origin = 0; origin < corners; ++origin) {
         if ((origin & axes) == 0) add_part(std::popcount(axes), span_of(origin, axes));
       }
     }
@@ -52,11 +53,11 @@ Topology::Topology(Mesh mesh) : mesh_(std::move(mesh)) {
 
   entities_[0] = mesh_.vertices;
   entity_[0] = mesh_.corners;
-  number_by_vertices(1);
-  number_by_vertices(2);
-  entities_[3] = mesh_.elements();
-  entity_[3].resize(mesh_.elements());
-  std::iota(entity_[3].begin(), entity_[3].end(), 0);
+  const int interior = mesh_.dimensions();
+  for (int dimension = 1; dimension < interior; ++dimension) number_by_vertices(dimension);
+  entities_[interior] = mesh_.elements();
+  entity_[interior].resize(mesh_.elements());
+  std::iota(entity_[interior].begin(), entity_[interior].end(), 0);
 }
 
 // Grouping by the smallest vertex first leaves only short lists to sort.

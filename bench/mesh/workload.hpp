@@ -8,7 +8,7 @@
 namespace bench {
 
 inline constexpr const char* kMeshHelp =
-    "A mesh is a .co2 file, or KIND:N or KIND:NxNxN with N cells each way:\n"
+    "A mesh is a 2D or 3D .co2 file, or KIND:N or KIND:NxNxN with N cells each way:\n"
     "- box: a periodic box of hexahedra\n"
     "- open: an open box of hexahedra\n"
     "- turned: 24 turned hexahedra per cell, with uneven valence\n"
