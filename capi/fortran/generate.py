@@ -11,7 +11,7 @@ from pathlib import Path
 
 from declarations import block, declarations, indent
 from header import Header
-from wrappers import field_makers, procedures
+from wrappers import contiguity_tests, field_makers, procedures
 
 WIDTH = 100
 
@@ -31,7 +31,9 @@ def generate(template: str, paths: list[Path]) -> str:
     handles = Header(sorted(paths[0].parent.glob("*.h"))).handles
     by_hand = set(re.findall(r"(?:subroutine|function) (gsnccl_\w+)", template))
     public = {f.name: procedures(f, handles) for f in header.functions if f.name not in by_hand}
+    bottom: list[str] = []
     if "gsnccl_field" in header.structs:
+        bottom += [line for test in contiguity_tests() for line in ["", *test.lines()]]
         public["gsnccl_field_of"] = field_makers()
 
     top = [
@@ -39,7 +41,6 @@ def generate(template: str, paths: list[Path]) -> str:
         "",
         f"public :: {', '.join([*sorted(by_hand), *public])}",
     ]
-    bottom: list[str] = []
     for name, forms in public.items():
         if len(forms) > 1:
             specifics = f"module procedure {', '.join(form.name for form in forms)}"

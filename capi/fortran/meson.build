@@ -14,7 +14,7 @@ foreach module, headers : modules
     input: inputs,
     output: module,
     command: [find_program('python3'), '-B', files('generate.py'), '@OUTPUT@', '@INPUT@'],
-    depend_files: files('arguments.py', 'declarations.py', 'header.py', 'wrappers.py'),
+    depend_files: files('arguments.py', 'contiguity.py', 'declarations.py', 'header.py', 'wrappers.py'),
     install: true,
     install_dir: get_option('includedir'),
     install_tag: 'devel',

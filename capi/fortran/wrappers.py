@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from arguments import Argument, argument, for_all_ranks
+from contiguity import gapless_body
 from declarations import block, c_name
 from header import Function
 
@@ -59,7 +60,8 @@ def forward(to: Procedure, changed: dict[str, str]) -> str:
 
 
 def field_of(name: str, suffix: str) -> str:
-    return f"field_from({name}, GSNCCL_{suffix.upper()}, components, interleaved)"
+    gapless = f"gapless_{suffix}({name})"
+    return f"field_from({name}, GSNCCL_{suffix.upper()}, {gapless}, components, interleaved)"
 
 
 def on_arrays(base: Procedure, suffix: str, blocking: bool) -> Procedure:
@@ -96,6 +98,19 @@ def procedures(function: Function, handles: list[str]) -> list[Procedure]:
     if "gsnccl_field" in types and not for_all_ranks(function):
         return [plain, *(on_arrays(plain, kind, "_nb" not in function.name) for kind in KINDS)]
     return [base]
+
+
+def contiguity_tests() -> list[Procedure]:
+    return [
+        Procedure(
+            f"gapless_{suffix}",
+            [Argument("array", "", f"{kind}, target, intent(in)", "(..)")],
+            gapless_body(),
+            " result(gapless)" + AS_DESCRIPTOR,
+            "function",
+        )
+        for suffix, kind in KINDS.items()
+    ]
 
 
 def field_makers() -> list[Procedure]:

@@ -15,6 +15,7 @@ program arrays
   call kinds_and_ranks()
   call components()
   call sections()
+  call sections_of_one_column()
   call device_pointers()
   call assembled()
   call gsnccl_free(plan)
@@ -77,6 +78,35 @@ contains
     call gsnccl_apply(plan, gsnccl_field(c_loc(pairs(1)%y), 6, GSNCCL_F64, entry_stride=2), GSNCCL_ADD)
     call expect(all(pairs%y == copies .and. pairs%x == 1), 'a field with a stride')
     call assumed_size(u(:, 3))
+  end subroutine
+
+  ! An axis with one element may have any stride.
+  subroutine sections_of_one_column()
+    real(c_double), target :: a(7, 2), reversed(4, 3)
+    real(c_float), target :: b(2, 4, 3, 2)
+    integer(c_int32_t) :: c(1, 6)
+    integer(c_int64_t), target :: d(-3:9, 0:2)
+    integer(c_int64_t), pointer :: shifted(:, :)
+    integer :: stat
+    a = 1; b = 1; c = 1; d = 1; reversed = 1
+    call gsnccl_apply(plan, a(1:6, 2:2), GSNCCL_ADD)
+    call expect(all(a(:6, 2) == copies) .and. sum(a) == sum(copies) + 8, 'a(1:6, 2:2)')
+    call gsnccl_nbsend(plan, b(:, 2:4, 3:3, 2:1:-2), GSNCCL_ADD)
+    call gsnccl_nbwait(plan, GSNCCL_ADD)
+    call expect(all([b(:, 2:, 3, 2)] == copies) .and. sum(b) == sum(copies) + 42, 'four axes')
+    call gsnccl_apply(plan, c(1:1:5, :), GSNCCL_ADD)
+    call expect(all(c(1, :) == copies), 'a stride along an axis of one')
+    shifted(5:, -8:) => d(0:5, 1:1)
+    call gsnccl_apply(plan, gsnccl_field_of(shifted), GSNCCL_ADD)
+    call expect(all(d(0:5, 1) == copies) .and. sum(d) == sum(copies) + 33, 'other lower bounds')
+
+    call gsnccl_apply(plan, a(1:3, :), GSNCCL_ADD, stat=stat)
+    call expect_refusal(stat, 'not contiguous')
+    call gsnccl_apply(plan, b(:, 1:1, :, 1:1), GSNCCL_ADD, stat=stat)
+    call expect_refusal(stat, 'not contiguous')
+    ! Its first and last elements are as far apart as in a contiguous one.
+    call gsnccl_apply(plan, reversed(2:1:-1, 1:2), GSNCCL_ADD, stat=stat)
+    call expect_refusal(stat, 'not contiguous')
   end subroutine
 
   subroutine assumed_size(u)
