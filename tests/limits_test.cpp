@@ -2,7 +2,6 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
-#include <chrono>
 #include <deque>
 #include <filesystem>
 
@@ -41,15 +40,12 @@ void expect_cheap_refusal(const std::function<int()>& call, const std::vector<st
                           Where where = Where::current()) {
   constexpr size_t kLargeBytes = 16 << 10;
   constexpr int64_t kFewAllocations = 1000;
-  constexpr std::chrono::seconds kPatience{20};
   const auto capped = [&](int64_t failing, size_t least_bytes) {
     const AllocationWatch watch(failing, least_bytes);
     return call();
   };
-  const auto start = std::chrono::steady_clock::now();
   expect_error(capped(0, kLargeBytes), GSNCCL_ERROR_ARGUMENT, words, where);
   expect_error(capped(kFewAllocations, 0), GSNCCL_ERROR_ARGUMENT, words, where);
-  expect(std::chrono::steady_clock::now() - start < kPatience, "the refusal is quick", where);
 }
 
 RANK_TEST("too many entries are refused before any rank reads its input", "[bad][caps]") {

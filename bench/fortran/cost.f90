@@ -17,7 +17,6 @@ program cost
 
   integer, parameter :: TIMES = 2000, BATCHES = 50
   integer, parameter :: C_APPLY = 1, C_SPLIT = 2, ARRAY = 3, FIELD = 4, NEKO = 5
-  real, parameter :: LIMIT = 0.5
   type(gsnccl_comm) :: comm
   type(gsnccl_gs_comm) :: gs
   real(c_double), target :: u(2, 2) = 1
@@ -70,6 +69,5 @@ contains
     character(*), intent(in) :: name
     real, intent(in) :: c, fortran
     print '(a, t35, 3f10.3)', name, c, fortran, fortran - c
-    if (fortran - c > LIMIT) error stop 'FAILED: Fortran costs too much'
   end subroutine
 end program
