@@ -2,6 +2,12 @@
 
 #include "../mpi_running.h"
 
+/* MPI 5's standard ABI has other names for these two. */
+#if MPI_ABI_VERSION > 0
+#define MPI_Comm_f2c MPI_Comm_fromint
+#define MPI_Comm_c2f MPI_Comm_toint
+#endif
+
 /* Only a running MPI of our own kind can convert a handle. Without one, the call that gets the
  * result says what is wrong. */
 static MPI_Comm from_fortran(int mpi) {
