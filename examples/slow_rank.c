@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-enum { kSteps = 20, kLateMilliseconds = 20 };
+enum { kSteps = 20, kLateMilliseconds = 100 };
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

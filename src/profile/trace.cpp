@@ -3,8 +3,10 @@
 #include <strings.h>
 
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "core/environment.hpp"
 #include "core/error.hpp"
@@ -35,6 +37,30 @@ std::string label(const char* what, int rank, size_t lane, const std::string& na
 }
 
 double microseconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e3; }
+
+class Timeline {
+ public:
+  void add(const Json& event) {
+    const double begin = event.at("ts");
+    first_ = std::min(first_, begin);
+    last_ = std::max(last_, begin + event.at("dur").get<double>());
+    if (event.at("cat") == "apply" || event.at("cat") == "send") ++exchanges_;
+  }
+
+  // Exchanges that have no events are taken to have come at the same pace.
+  double seconds(const Profile& profile) const {
+    double all = 0;
+    for (const Profile::Row& row : profile.rows) {
+      if (row.peer == kAllPeers) all += static_cast<double>(row.totals.calls);
+    }
+    return exchanges_ > 0 ? (last_ - first_) / 1e6 * all / exchanges_ : 0;
+  }
+
+ private:
+  double first_ = HUGE_VAL;
+  double last_ = 0;
+  double exchanges_ = 0;
+};
 
 }  // namespace
 
@@ -83,19 +109,32 @@ void TraceWriter::finish() {
   require(out_.good(), "the trace \"", path_, "\" cannot be written");
 }
 
-Profile read_profile(const std::string& path) {
-  const auto skip_events = [](int depth, Json::parse_event_t event, const Json& parsed) {
-    return depth != 1 || event != Json::parse_event_t::key || parsed == "gsnccl";
+Trace read_trace(const std::string& path) {
+  Trace trace;
+  Timeline timeline;
+  Json key;
+  // Takes each part as it ends, and has the parser keep none.
+  const auto take = [&](int depth, Json::parse_event_t event, const Json& part) {
+    if (depth == 1 && event == Json::parse_event_t::key) key = part;
+    if (event != Json::parse_event_t::object_end) return true;
+    if (depth == 1 && key == "gsnccl") {
+      const auto profile = part.get<Profile>();
+      require(profile.rank >= 0 && profile.rank < profile.ranks, "its rank is out of range");
+      trace.profile = profile;
+    }
+    if (depth != 2 || key != "traceEvents") return true;
+    if (trace.profile.ranks > 0 && part.contains("dur")) timeline.add(part);
+    return false;
   };
   try {
-    const Json json = Json::parse(std::ifstream(path), skip_events);
-    if (!json.contains("gsnccl")) return {};
-    auto profile = json["gsnccl"].get<Profile>();
-    require(profile.rank >= 0 && profile.rank < profile.ranks, "its rank is out of range");
-    return profile;
+    std::ifstream in(path);
+    require(in.is_open(), "it cannot be opened");
+    std::ignore = Json::parse(in, take);
   } catch (const std::exception& error) {
-    fail(GSNCCL_ERROR_ARGUMENT, path, ": ", error.what());
+    trace.damage = error.what();
   }
+  trace.seconds = timeline.seconds(trace.profile);
+  return trace;
 }
 
 }  // namespace gsnccl

@@ -80,7 +80,13 @@ std::string folder_from_environment();
 // Throws unless the folder exists or can be made. Returns its absolute path.
 std::string make_folder(const std::string& folder);
 
-// Its `ranks` is 0 if the file is JSON, but not one of ours.
-Profile read_profile(const std::string& path);
+struct Trace {
+  Profile profile;     // its `ranks` is 0 if the file has none
+  double seconds = 0;  // from the rank's first exchange to the end of its last
+  std::string damage;  // why the file could not be read to its end
+};
+
+// The profile comes first in the file, so a trace that was cut short usually still has it.
+Trace read_trace(const std::string& path);
 
 }  // namespace gsnccl

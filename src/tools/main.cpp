@@ -21,8 +21,14 @@ std::vector<Summary> read_folder(const std::filesystem::path& folder) {
   std::map<std::string, Summary> groups;
   for (const auto& file : std::filesystem::directory_iterator(folder)) {
     if (file.path().extension() != ".json") continue;
-    const Profile profile = read_profile(file.path());
-    if (profile.ranks > 0) groups[profile.group].add(profile);
+    const Trace trace = read_trace(file.path());
+    const bool has_totals = trace.profile.ranks > 0;
+    if (!trace.damage.empty()) {
+      std::cerr << "gsnccl-profile: " << file.path()
+                << (has_totals ? " is damaged after its totals, which count: " : " is left out: ")
+                << trace.damage << '\n';
+    }
+    if (has_totals) groups[trace.profile.group].add(trace);
   }
   require(!groups.empty(), folder,
           " has no traces: a rank writes one when it frees a communicator");

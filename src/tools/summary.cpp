@@ -63,7 +63,9 @@ std::string time_text(double seconds) {
   return with_unit(seconds * 1e9, std::array{"ns", "us", "ms", "s"});
 }
 
-void Summary::add(const Profile& profile) {
+void Summary::add(const Trace& trace) {
+  const Profile& profile = trace.profile;
+  seconds = std::max(seconds, trace.seconds);
   of_nccl_calls = profile.group == kNcclGroup;
   ranks = std::max(ranks, profile.ranks);
   dropped_events += profile.dropped_events;
@@ -90,18 +92,19 @@ std::map<int, double> Summary::delays_caused() const {
 }
 
 std::optional<int> Summary::slow_rank() const {
-  double longest_wait = 0;
-  for (const auto& [rank, totals] : by_rank)
-    longest_wait = std::max(longest_wait, totals.wait_seconds);
+  if (seconds == 0) return {};
+  // Exchanges that are in flight together can wait for longer than the run takes.
+  double longest = seconds;
+  for (const auto& [rank, totals] : by_rank) longest = std::max(longest, totals.wait_seconds);
   const std::map<int, double> caused = delays_caused();
   const auto worst = std::ranges::max_element(caused, {}, [](const auto& of) { return of.second; });
-  if (worst == caused.end() || worst->second <= longest_wait / 2) return {};
+  if (worst == caused.end() || worst->second <= longest / 2) return {};
   return worst->first;
 }
 
 std::string Summary::verdict() const {
   const std::optional<int> slow = slow_rank();
-  if (!slow) return "No rank keeps the others waiting.";
+  if (!slow) return "No rank keeps the exchanges waiting for most of the run.";
   return text("The others wait for rank ", *slow, ", by ", time_text(delays_caused()[*slow]), ".");
 }
 

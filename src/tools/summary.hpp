@@ -13,18 +13,20 @@ namespace gsnccl {
 struct Summary {
   using Pair = std::pair<int, int>;  // a rank and its peer
 
-  void add(const Profile& profile);
+  void add(const Trace& trace);
 
   // How much longer some rank waited for this one than this one waited at all. A rank that only
   // passes a delay on waits as long as it makes others wait, so it scores nothing.
   std::map<int, double> delays_caused() const;
-  // Empty if no rank stands out.
+  // The rank that causes over half of the run's time. Any less might be outweighed by a delay that
+  // the exchanges never see, because the ranks wait it out in MPI_Allreduce, say.
   std::optional<int> slow_rank() const;
   std::string verdict() const;
 
   std::string title;
   bool of_nccl_calls = false;
   int ranks = 0;
+  double seconds = 0;  // of the run; 0 if no trace tells
   int64_t dropped_events = 0;
   std::map<std::pair<std::string, std::string>, Totals> by_name;  // and by memory space
   std::map<int, Totals> by_rank;
