@@ -4,7 +4,8 @@ project(
   'cpp',
   'cuda',
   version: '0.1.0',
-  meson_version: '>=1.1',
+  # An older one finds no MPICH, and links CUDA's runtime as a shared library.
+  meson_version: '>=1.6',
   default_options: [
     'b_ndebug=if-release',
     'buildtype=release',
@@ -26,10 +27,16 @@ cuda_args = ['--expt-relaxed-constexpr', '-Xcompiler=-Wno-missing-field-initiali
 if get_option('werror')
   cuda_args += '-Werror=all-warnings'
 endif
-foreach arch : get_option('gpu_archs')
+gpu_archs = get_option('gpu_archs')
+if gpu_archs.length() == 0
+  blackwell = meson.get_compiler('cuda').version().version_compare('>=12.8') ? ['100', '120'] : []
+  # Hopper is last because every later GPU can compile its code, which is not true of 12.0's.
+  gpu_archs = ['80'] + blackwell + ['90']
+endif
+foreach arch : gpu_archs
   cuda_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
 endforeach
-cuda_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gpu_archs')[-1])
+cuda_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(gpu_archs[-1])
 add_project_arguments(cuda_args, language: 'cuda')
 
 # The runtime is static, so it cannot clash with another version in the host program.
@@ -47,6 +54,22 @@ else
 endif
 
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
+if not mpi_dep.found() and get_option('mpi').auto()
+  warning(
+    'No MPI was found, so the adapter libgsnccl_mpi.so is left out.',
+    'Put mpicc on the path or name it in MPICC, or pass -Dmpi=disabled.',
+  )
+endif
+
+# What is installed carries its own C++ library, hidden, since a program may have loaded an older
+# one. The unwinder stays shared: a process must have just one, and any libgcc_s will do.
+# -static-libstdc++ would not do, because Meson names the shared library wherever there is CUDA.
+private_runtime = ['-l:libstdc++.a', '-Wl,--exclude-libs,ALL']
+if get_option('b_sanitize') != 'none' or not cpp.has_multi_link_arguments(private_runtime)
+  private_runtime = []
+elif not get_option('debug')
+  private_runtime += '-Wl,--strip-debug'  # the archive may have 10 MB of it
+endif
 
 # We link MPI's C library only, and some mpi.h would pull in the old C++ bindings.
 add_project_arguments('-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX', language: ['cpp', 'cuda'])

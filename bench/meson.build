@@ -31,6 +31,7 @@ harness_dep = declare_dependency(
 
 installed_program = {
   'link_language': 'cpp',
+  'link_args': private_runtime,
   'install': true,
   'install_rpath': '$ORIGIN/..' / get_option('libdir'),
   'install_tag': 'bench',

@@ -15,7 +15,7 @@ gsnccl = shared_library(
   gnu_symbol_visibility: 'inlineshidden',
   link_language: 'cpp',
   # NCCL and CUDA leave threads and exit handlers behind, so dlclose must not unload them.
-  link_args: export_args + ['-Wl,-z,nodelete'],
+  link_args: export_args + private_runtime + ['-Wl,-z,nodelete'],
   link_depends: export_map,
   version: meson.project_version(),
   install: true,
@@ -34,8 +34,9 @@ if mpi_dep.found()
   gsnccl_mpi = shared_library(
     'gsnccl_mpi',
     adapter_sources,
-    dependencies: [gsnccl_dep, mpi_dep],
+    dependencies: [gsnccl_dep, mpi_dep, dependency('dl')],
     gnu_symbol_visibility: 'hidden',
+    link_language: 'c',
     link_args: export_args,
     link_depends: export_map,
     version: meson.project_version(),

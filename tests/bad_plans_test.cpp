@@ -154,7 +154,7 @@ void starve(Rank& rank, const std::function<int(gsnccl_plan**)>& init) {
   }
 }
 
-RANK_TEST("memory runs out on one rank", "[bad][memory]") {
+RANK_TEST("memory runs out on one rank", "[bad][memory][allocations]") {
   // NCCL starts with the first plan that needs it, and does not expect operator new to throw.
   const Plan first(rank, all_to_all(rank.ranks, 1));
   const Ids ids = shared_and_local(rank.ranks, 2100).parts[rank.index].ids;

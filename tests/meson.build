@@ -60,10 +60,22 @@ test_sources = files(
 )
 test_deps = [cuda_dep, nccl_dep, catch2_dep, threads_dep]
 
+# The libraries' own objects, with the program's C++ library in place of the private one. Otherwise
+# support/allocations.cpp could not replace their operator new.
+watched_library = shared_library(
+  'gsnccl_watched',
+  objects: [gsnccl.extract_all_objects(recursive: false), gsnccl_mpi.extract_objects(adapter_sources)],
+  dependencies: [library_deps, mpi_dep],
+  link_args: export_args,
+  link_language: 'cpp',
+)
+
 gsnccl_tests = executable(
   'gsnccl-tests',
   team_sources + test_sources,
-  dependencies: [gsnccl_mpi_dep, test_deps],
+  include_directories: public_include,
+  dependencies: [mpi_dep, test_deps],
+  link_with: watched_library,
   # Tests name only the members of a struct that they care about.
   cpp_args: '-Wno-missing-field-initializers',
   link_language: 'cpp',
@@ -123,16 +135,4 @@ endforeach
 subdir('old_driver')
 if get_option('sanitized_tests')
   subdir('sanitized')
-endif
-
-# A sanitized library cannot be preloaded into a plain program.
-if get_option('b_sanitize') == 'none'
-  test(
-    'profiles of unchanged programs',
-    find_program('project/profile'),
-    args: [meson.project_source_root(), slow_rank, gsnccl_profile, gsnccl_preload],
-    suite: 'project',
-    is_parallel: false,
-    timeout: 120,
-  )
 endif

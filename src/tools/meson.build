@@ -4,6 +4,7 @@ gsnccl_profile = executable(
   'picture.cpp',
   'summary.cpp',
   dependencies: trace_dep,
+  link_args: private_runtime,
   install: true,
 )
 
@@ -17,7 +18,8 @@ gsnccl_preload = shared_library(
     nccl_dep.partial_dependency(compile_args: true, includes: true),
     dependency('dl'),
   ],
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'preload.map',
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'preload.map', private_runtime],
+  link_language: 'cpp',
   link_depends: 'preload.map',
   install: true,
 )

@@ -34,15 +34,21 @@ endforeach
 # name: [script, suite, seconds]
 uses = {
   'installed copy': ['installed', 'project', 120],
+  'default options': ['defaults', 'project', 300],
   'scripts': ['scripts', 'project', 30],
   'CMake': ['cmake', 'project', 120],
   'plugin hosts and MPI applications': ['hosts', 'project', 120],
   'Python': ['python', 'project', 120],
   'Fortran': ['fortran', 'project', 300],
   'Poisson solver': ['solver', 'project', 300],
+  'profiles': ['profile', 'project', 300],
+  'profiles of NCCL calls': ['preload', 'project', 120],
+  'standard MPI ABI': ['standard-mpi', 'project', 600],
   'Open MPI': ['other-mpi', 'project', 600],
   'Meson subproject': ['subproject', 'rebuild', 1800],
   'install from git': ['from-git', 'rebuild', 1800],
+  'install without its environment': ['left-alone', 'rebuild', 3600],
+  'oldest toolchain': ['oldest', 'rebuild', 1800],
   'conda package': ['conda', 'rebuild', 3600],
 }
 foreach name, use : uses
@@ -51,7 +57,7 @@ foreach name, use : uses
     # By its whole path, since Meson would take some of these names for the programs'.
     find_program(meson.current_source_dir() / use[0]),
     args: [project_root, meson.project_build_root()],
-    depends: [gsnccl, gsnccl_mpi, gsnccl_preload, gsnccl_profile, module_targets],
+    depends: [gsnccl, gsnccl_mpi, gsnccl_preload, gsnccl_profile, slow_rank, matvec, module_targets],
     suite: use[1],
     is_parallel: false,
     timeout: use[2],
