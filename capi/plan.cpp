@@ -12,18 +12,36 @@ using namespace gsnccl;
 
 namespace {
 
-constexpr gsnccl_plan_config kDefaultPlanConfig{
-    .size = sizeof(gsnccl_plan_config), .index_base = 0, .zero_is_id = 0};
+constexpr gsnccl_plan_config kDefaultPlanConfig{.size = sizeof(gsnccl_plan_config)};
+
+// The config's members, each of which is 0 or 1.
+struct Switch {
+  const char* name;
+  int32_t gsnccl_plan_config::* member;
+};
+constexpr std::array kSwitches{Switch{"config.index_base", &gsnccl_plan_config::index_base},
+                               Switch{"config.zero_is_id", &gsnccl_plan_config::zero_is_id},
+                               Switch{"config.unique", &gsnccl_plan_config::unique}};
 
 enum class Kind : uint8_t { kLists, kIds, kGhosts, kBox, kSubset, kAssembled };
 
 gsnccl_plan_config read_config(const gsnccl_plan_config* given_config) {
   const gsnccl_plan_config config = read_sized(given_config, kDefaultPlanConfig, "config");
-  require(config.index_base == 0 || config.index_base == 1, "config.index_base is ",
-          config.index_base, ": expected 0 or 1");
-  require(config.zero_is_id == 0 || config.zero_is_id == 1, "config.zero_is_id is ",
-          config.zero_is_id, ": expected 0 or 1");
+  for (const auto& [name, member] : kSwitches) {
+    require(config.*member == 0 || config.*member == 1, name, " is ", config.*member,
+            ": expected 0 or 1");
+  }
   return config;
+}
+
+// One vote finds whether any bit differs between ranks. Only then do further ones find its name.
+void agree_on_settings(Setup& setup, Kind kind, const gsnccl_plan_config& config) {
+  auto bits = static_cast<uint32_t>(kind);
+  for (const auto& [name, member] : kSwitches) bits = bits << 1 | config.*member;
+  const uint64_t ones_and_zeros = uint64_t{bits} << 32 | ~bits;
+  if (setup.agree(ones_and_zeros) == ones_and_zeros) return;
+  setup.agree_on("the kind of plan", static_cast<int>(kind));
+  for (const auto& [name, member] : kSwitches) setup.agree_on(name, config.*member);
 }
 
 // Everything about making a plan but its Schedule, which is describe(setup, config).
@@ -40,9 +58,7 @@ void make_plan(Setup setup, Communicator& comm, Kind kind, int64_t count,
     config = read_config(given_config);
     made = std::make_unique<gsnccl_plan>(comm, config.index_base);
   });
-  setup.agree_on("the kind of plan", static_cast<int>(kind));
-  setup.agree_on("config.index_base", config.index_base);
-  setup.agree_on("config.zero_is_id", config.zero_is_id);
+  agree_on_settings(setup, kind, config);
   made->connect(setup, describe(setup, config));
   *plan = made.release();
 }
@@ -99,7 +115,7 @@ int gsnccl_init(gsnccl_comm* comm, int64_t count, const gsnccl_lists* send,
 int gsnccl_init_ids(gsnccl_comm* comm, int64_t count, const int64_t* ids,
                     const gsnccl_plan_config* config, gsnccl_plan** plan) {
   return new_plan(comm, Kind::kIds, count, config, plan, [&](Setup& setup, const auto& settings) {
-    return schedule_ids(setup, per_entry(setup, ids, count, "ids"), settings.zero_is_id != 0);
+    return schedule_ids(setup, per_entry(setup, ids, count, "ids"), settings);
   });
 }
 
@@ -148,6 +164,13 @@ int gsnccl_plan_owner(const gsnccl_plan* plan, int32_t* owner) {
   return guard([&] {
     const Schedule& schedule = schedule_for(plan, owner, "owner");
     list_owners(schedule, plan->comm().messenger().rank(), owner);
+  });
+}
+
+int gsnccl_plan_primary(const gsnccl_plan* plan, uint8_t* primary) {
+  return guard([&] {
+    const Schedule& schedule = schedule_for(plan, primary, "primary");
+    list_primaries(schedule, plan->comm().messenger().rank(), primary);
   });
 }
 

@@ -226,6 +226,8 @@ typedef struct {
   size_t size;        /* set by gsnccl_plan_config_init */
   int32_t index_base; /* indices of entries, in and out, count from 0 (the default) or 1 */
   int32_t zero_is_id; /* ids: 1 makes 0 an ordinary id; default 0 */
+  int32_t unique; /* ids: 1 treats all but one positive entry of each id as negative, like gslib's
+                     flag. gsnccl_plan_primary says which one is left. Default 0. */
 } gsnccl_plan_config;
 
 /* Fills in the defaults. A plan's config must be the same on all ranks. */
@@ -301,7 +303,7 @@ typedef struct {
 GSNCCL_API int gsnccl_plan_peer(const gsnccl_plan* plan, int32_t peer, gsnccl_peer_info* info,
                                 size_t size);
 
-/* These three fill a host array that has one value per entry. */
+/* These four fill a host array that has one value per entry. */
 
 /* 1 if the entry has a copy on another rank (lists: is sent to or received from one), else 0. */
 GSNCCL_API int gsnccl_plan_shared(const gsnccl_plan* plan, uint8_t* shared);
@@ -314,6 +316,11 @@ GSNCCL_API int gsnccl_plan_multiplicity(const gsnccl_plan* plan, int64_t* multip
  * there is none, with any copy. Lists: the lowest of the ranks that send into the entry, and this
  * rank if it sends the entry. An entry that is left alone is this rank's. */
 GSNCCL_API int gsnccl_plan_owner(const gsnccl_plan* plan, int32_t* owner);
+
+/* 1 for the one entry, on all ranks, that stands for its copies; else 0. Ids: the owner's first
+ * positive entry, if there is one. Other plans: an entry that receives nothing, such as an owned
+ * one. An entry that is left alone stands for itself. */
+GSNCCL_API int gsnccl_plan_primary(const gsnccl_plan* plan, uint8_t* primary);
 
 /* ---- Boxes: the halos of a Cartesian grid ---- */
 

@@ -80,12 +80,14 @@ RANK_TEST("a bad count, config or handle", "[bad]") {
   expect_lists_refused(rank, [](A& a) { a.config.size = 0; }, {"size", "0"});
   expect_lists_refused(rank, [](A& a) { a.config.index_base = 2; }, {"index_base", "2"});
   expect_lists_refused(rank, [](A& a) { a.config.zero_is_id = 7; }, {"zero_is_id", "7"});
+  expect_lists_refused(rank, [](A& a) { a.config.unique = -1; }, {"unique", "-1"});
   expect_lists_refused(rank, [](A& a) { a.plan = nullptr; }, {"plan", "NULL"});
   expect_still_working(rank);
 }
 
 RANK_TEST("a plan config that differs between ranks", "[bad][peers]") {
   expect_lists_refused(rank, [](Arguments& a) { a.config.zero_is_id = 1; }, {"zero_is_id"});
+  expect_lists_refused(rank, [](Arguments& a) { a.config.unique = 1; }, {"unique"});
   const auto count_from_one = [](Arguments& a) {
     a.config.index_base = 1;
     for (int32_t& entry : a.send.index) ++entry;

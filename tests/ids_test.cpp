@@ -138,6 +138,68 @@ RANK_TEST("one id with 300,000 copies", "[ids][large]") {
   exercise_large(rank, Pattern::of_ids(ids));
 }
 
+std::vector<uint8_t> primaries_of(const Plan& plan) {
+  std::vector<uint8_t> primary(plan.count());
+  ok(gsnccl_plan_primary(plan.get(), primary.data()));
+  return primary;
+}
+
+gsnccl_plan* make_unique(const Rank& rank, const Pattern& pattern) {
+  gsnccl_plan_config config = default_plan_config();
+  config.unique = 1;
+  const Ids& ids = pattern.parts[rank.index].ids;
+  gsnccl_plan* plan = nullptr;
+  ok(gsnccl_init_ids(rank.comm, std::ssize(ids), ids.data(), &config, &plan));
+  return plan;
+}
+
+// Learns the library's choice on all ranks, checks it, and gives the other entries negative ids.
+Pattern with_signs_of(const Plan& unique) {
+  const Rank& rank = unique.rank();
+  Pattern pattern = unique.pattern();
+  const std::vector<uint8_t> primary = primaries_of(unique);
+  std::map<int64_t, int> chosen;  // for each id that has a positive copy
+  for (int i = 0; i < std::ranges::max(pattern.parts, {}, &Part::count).count; ++i) {
+    const Ids marks = rank.gather(i < unique.count() ? primary[i] : 0);
+    for (int holder = 0; holder < rank.ranks; ++holder) {
+      if (i >= pattern.parts[holder].count) continue;
+      int64_t& id = pattern.parts[holder].ids[i];
+      if (id <= 0) EXPECT_THAT(marks[holder], ==, id == 0);
+      if (id > 0) chosen[id] += static_cast<int>(marks[holder]);
+      if (marks[holder] == 0) id = -std::abs(id);
+    }
+  }
+  for (const auto& [id, entries] : chosen) EXPECT_THAT(entries, ==, 1);
+  return pattern;
+}
+
+RANK_TEST("unique ids act like ids with one positive entry", "[ids][quick][property]") {
+  for (int round = 0; round < 2 + options().cases / (on_device() ? 10 : 4); ++round) {
+    const Note note("pattern " + std::to_string(round));
+    Pattern given = round < 2 ? groups_of_sizes(rank, {1, 2, 64, 65, 70}, round == 0)
+                              : random_ids(rank.random, rank.ranks, 60);
+    given.zero_is_id = false;
+    const Pattern signs = with_signs_of(Plan(rank, given, make_unique(rank, given)));
+    const Plan plan(rank, signs, make_unique(rank, given));
+    for (const int direction : signs.directions()) {
+      Exchange(plan, {kOperations[rank.random.below(4)] | direction}).apply_and_check();
+    }
+    Exchange(plan, {GSNCCL_COPY}).split_and_check(0);
+  }
+}
+
+RANK_TEST("unique ids spread over the ranks; otherwise the lowest rank is primary", "[ids]") {
+  constexpr int kShare = 200;
+  Ids ids;
+  for (int i = 1; i <= kShare * rank.ranks; ++i)
+    ids.insert(ids.end(), {-4096L * i, 4096L * i, 4096L * i});
+  const Pattern pattern = same_on_all(rank, ids);
+  const std::vector<uint8_t> spread = primaries_of(Plan(rank, pattern, make_unique(rank, pattern)));
+  EXPECT_THAT(std::abs(std::ranges::count(spread, 1) - kShare), <, kShare / 3);
+  const std::vector<uint8_t> lowest = primaries_of(Plan(rank, pattern));
+  for (size_t i = 0; i < ids.size(); ++i) EXPECT_THAT(lowest[i], ==, rank.index == 0 && i % 3 == 1);
+}
+
 RANK_TEST("boxes of low order", "[ids]") {
   for (const int order : {1, 2, 3}) exercise(rank, box(rank.ranks, 5, order));
 }

@@ -16,7 +16,7 @@ LENGTHS = {
 }
 
 # The lengths that C takes for granted.
-PER_ENTRY = ["shared", "multiplicity", "owner", "index"]
+PER_ENTRY = ["shared", "multiplicity", "owner", "primary", "index"]
 LEAST_LENGTH = {
     "owners": "size(ids, kind=c_int64_t)",
     "devices": "int(ranks, c_int64_t)",

@@ -1,6 +1,9 @@
 #include "plan/entries.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "plan/id_groups.hpp"
 
 namespace gsnccl {
 
@@ -21,6 +24,24 @@ void list_multiplicities(const Schedule& schedule, int64_t* multiplicity) {
 void list_owners(const Schedule& schedule, int rank, int32_t* owner) {
   std::fill_n(owner, schedule.count, rank);
   for (const Note& note : schedule.notes) owner[note.entry] = note.owner;
+}
+
+void list_primaries(const Schedule& schedule, int rank, uint8_t* primary) {
+  std::fill_n(primary, schedule.count, 1);
+  for (const auto& [peer, list] : schedule.lists) {
+    for (const uint32_t entry : list.receive) primary[entry] = 0;
+  }
+  if (!schedule.id_groups) return;
+  const auto mark = [&](std::span<const uint32_t> members, bool owned) {
+    for (const uint32_t member : members) {
+      primary[member & ~kNegative] = member < kNegative && std::exchange(owned, false) ? 1 : 0;
+    }
+  };
+  for (std::span members = schedule.groups.members; const uint8_t size : schedule.groups.sizes) {
+    mark(std::exchange(members, members.subspan(size)).first(size), true);
+  }
+  for (const FlowGroup& group : schedule.id_groups->others)
+    mark(group.members, group.owner() == rank);
 }
 
 }  // namespace gsnccl

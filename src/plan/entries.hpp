@@ -8,5 +8,6 @@ namespace gsnccl {
 void list_shared(const Schedule& schedule, uint8_t* shared);
 void list_multiplicities(const Schedule& schedule, int64_t* multiplicity);
 void list_owners(const Schedule& schedule, int rank, int32_t* owner);
+void list_primaries(const Schedule& schedule, int rank, uint8_t* primary);
 
 }  // namespace gsnccl

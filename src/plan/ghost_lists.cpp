@@ -80,8 +80,7 @@ class GhostCensus {
   }
 
   int owner_among(std::span<const Holder> holders) const {
-    // A hash of the id gives each holder an equal share, whatever the order of the entries.
-    if (owners_ == nullptr) return holders[scale(mix(holders[0].id), holders.size())].rank;
+    if (owners_ == nullptr) return holders[pick_by_hash(holders[0].id, holders.size())].rank;
     const auto id = static_cast<int64_t>(holders[0].id);
     const auto owner = static_cast<int>(holders[0].detail);
     for (const Holder& holder : holders) {

@@ -27,6 +27,9 @@ inline int64_t copies_in(std::span<const Holder> holders) {
   return copies;
 }
 
+// Picks one of an id's `candidates`. Each gets an equal share, whatever the order of the entries.
+inline size_t pick_by_hash(uint64_t id, size_t candidates) { return scale(mix(id), candidates); }
+
 // The ids that this rank shares with others.
 struct SharedIds {
   std::vector<Holder> holders;  // id after id, each in ascending rank

@@ -108,6 +108,21 @@ class Census {
   std::vector<bool> left_alone_;
 };
 
+// Makes the members negative, but for the first positive one if `keep` is set.
+void negate(std::span<uint32_t> members, bool keep) {
+  for (uint32_t& member : members) {
+    if (member < kNegative && !std::exchange(keep, false)) member |= kNegative;
+  }
+}
+
+// Leaves one of an id's holders one positive copy, and the others none.
+void choose_among(std::span<Holder> holders) {
+  const size_t chosen = pick_by_hash(holders[0].id, std::ranges::count_if(holders, positives));
+  for (size_t candidate = 0; Holder& holder : holders) {
+    if (positives(holder) > 0) holder.detail = candidate++ == chosen ? 1 : 0;
+  }
+}
+
 }  // namespace
 
 int FlowGroup::owner() const {
@@ -119,6 +134,26 @@ bool IdGroups::signs_matter() const {
   const auto has_negatives = [](const Holder& holder) { return positives(holder) < holder.copies; };
   return std::ranges::any_of(shared.holders, has_negatives) ||
          std::ranges::any_of(unshared_holders, has_negatives);
+}
+
+void IdGroups::keep_one_positive(int rank) {
+  std::span<uint32_t> members = local.members;
+  for (const uint8_t size : local.sizes) {
+    negate(std::exchange(members, members.subspan(size)).first(size), true);
+  }
+  local.has_negatives = !local.sizes.empty();
+
+  std::span<Holder> holders = shared.holders;
+  for (const auto id : shared.ids) {
+    choose_among(std::exchange(holders, holders.subspan(id.size())).first(id.size()));
+  }
+  for (Holder& holder : unshared_holders) choose_among({&holder, 1});
+  members = other_members;
+  for (const FlowGroup& group : others) {
+    const Holder& own = holder_on(rank, group.holders);
+    negate(std::exchange(members, members.subspan(own.copies)).first(own.copies),
+           positives(own) > 0);
+  }
 }
 
 IdGroups group_ids(Setup& setup, std::span<const int64_t> ids, bool zero_is_id) {

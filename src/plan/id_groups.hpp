@@ -25,6 +25,9 @@ struct IdGroups {
   // Whether directions differ for any of the `others`.
   bool signs_matter() const;
 
+  // Makes all but one of each id's positive copies negative. All its holders choose the same one.
+  void keep_one_positive(int rank);
+
   // What the spans point into.
   SharedIds shared;
   std::vector<Holder> unshared_holders;

@@ -114,11 +114,13 @@ class IdFlow {
 
 }  // namespace
 
-Schedule schedule_ids(Setup& setup, std::span<const int64_t> ids, bool zero_is_id) {
-  IdGroups groups = group_ids(setup, ids, zero_is_id);
+Schedule schedule_ids(Setup& setup, std::span<const int64_t> ids,
+                      const gsnccl_plan_config& config) {
+  IdGroups groups = group_ids(setup, ids, config.zero_is_id != 0);
   Schedule schedule;
   schedule.count = std::ssize(ids);
   setup.attempt([&] {
+    if (config.unique != 0) groups.keep_one_positive(setup.rank());
     schedule.peers = peers_of(groups, setup.rank());
     schedule.notes = notes_of(groups);
     schedule.uncopyable = uncopyable(groups);

@@ -7,6 +7,6 @@
 namespace gsnccl {
 
 // Collective.
-Schedule schedule_ids(Setup& setup, std::span<const int64_t> ids, bool zero_is_id);
+Schedule schedule_ids(Setup& setup, std::span<const int64_t> ids, const gsnccl_plan_config& config);
 
 }  // namespace gsnccl

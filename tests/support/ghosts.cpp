@@ -15,12 +15,16 @@ void check_queries(const Plan& plan, const Origins& origins, Where where) {
   std::vector<int32_t> owner(own.size());
   std::vector<int64_t> multiplicity(own.size());
   std::vector<uint8_t> shared(own.size());
+  std::vector<uint8_t> primary(own.size());
+  ok(gsnccl_plan_primary(plan.get(), primary.data()), where);
   ok(gsnccl_plan_owner(plan.get(), owner.data()), where);
   ok(gsnccl_plan_multiplicity(plan.get(), multiplicity.data()), where);
   ok(gsnccl_plan_shared(plan.get(), shared.data()), where);
   for (size_t i = 0; i < own.size(); ++i) {
     const std::multiset<int>& ranks = holders[own[i]];
     expect(owner[i] == own[i].rank, "an entry's owner", where);
+    const Entry itself{plan.rank().index, static_cast<int>(i)};
+    expect((primary[i] != 0) == (own[i] == itself), "whether an entry is primary", where);
     expect(multiplicity[i] == std::ssize(ranks), "an entry's multiplicity", where);
     expect((shared[i] != 0) == (*ranks.begin() != *ranks.rbegin()), "an entry's sharing", where);
   }
