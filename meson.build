@@ -78,6 +78,9 @@ public_include = include_directories('include')
 
 subdir('src')
 subdir('capi')
+if get_option('python') != ''
+  subdir('python')
+endif
 if mpi_dep.found()
   subdir('examples/poisson')
 endif

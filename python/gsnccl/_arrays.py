@@ -1,0 +1,163 @@
+"""Hands the arrays of NumPy, CuPy and PyTorch to the library, and finds their stream.
+
+No framework is imported here but NumPy: whoever has an array has imported its framework.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy
+from numpy.typing import NDArray
+
+from ._errors import Error
+
+Arrays: TypeAlias = Any
+"""An array of NumPy, CuPy or PyTorch, or a list or tuple of them."""
+
+
+class Framework:
+    """NumPy, and what the others have in common with it."""
+
+    has_streams = False
+
+    def export(self, array: Any) -> object:
+        """A DLPack capsule of the array's own memory. This form of it is never read-only."""
+        return array.__dlpack__()
+
+    def stream(self, device: int) -> int:
+        """The current cudaStream_t on that device."""
+        return 0
+
+    def mark_written(self, array: Any) -> None:
+        """Tells the framework that an exchange changes the array."""
+
+    def to_numpy(self, array: Any) -> Any:
+        return array
+
+
+class CuPy(Framework):
+    has_streams = True
+
+    def __init__(self, cupy: Any) -> None:
+        self._current_stream = cupy.cuda.get_current_stream
+
+    def export(self, array: Any) -> object:
+        return array.__dlpack__(stream=-1)
+
+    def stream(self, device: int) -> int:
+        return int(self._current_stream(device).ptr)
+
+    def to_numpy(self, array: Any) -> Any:
+        return array.get()
+
+
+class Torch(Framework):
+    """Tensor.__dlpack__ and torch.cuda.current_stream each take longer than a small exchange."""
+
+    has_streams = True
+
+    def __init__(self, torch: Any) -> None:
+        self._torch = torch
+        self._to_dlpack = torch.utils.dlpack.to_dlpack
+        self._increment_version = torch._C._increment_version
+        self._uses_cuda = False
+
+    def export(self, array: Any) -> object:
+        if array.requires_grad and self._torch.is_grad_enabled():
+            raise BufferError(
+                "it requires a gradient, which autograd would get wrong; use gsnccl.torch.exchange"
+            )
+        if array.is_neg() or array.is_conj():
+            raise BufferError("it is a negated or conjugated view")
+        return self._to_dlpack(array)
+
+    def stream(self, device: int) -> int:
+        self._uses_cuda = self._uses_cuda or self._torch.cuda.is_initialized()
+        stream: int = self._torch._C._cuda_getCurrentRawStream(device) if self._uses_cuda else 0
+        return stream
+
+    def mark_written(self, array: Any) -> None:
+        # Autograd then notices if it had saved the old values.
+        self._increment_version((array,))
+
+    def to_numpy(self, array: Any) -> Any:
+        return array.numpy(force=True)
+
+
+_frameworks: dict[type, Framework] = {numpy.ndarray: Framework()}
+
+
+def find_framework(kind: type) -> Framework | None:
+    if kind not in _frameworks:
+        torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+        if issubclass(kind, numpy.ndarray):
+            _frameworks[kind] = Framework()
+        elif torch and issubclass(kind, torch.Tensor):
+            _frameworks[kind] = Torch(torch)
+        elif cupy and issubclass(kind, cupy.ndarray):
+            _frameworks[kind] = CuPy(cupy)
+    return _frameworks.get(kind)
+
+
+def listed(arrays: Arrays) -> Sequence[Any]:
+    several = type(arrays) not in _frameworks and isinstance(arrays, (list, tuple))
+    return arrays if several else (arrays,)
+
+
+def export(arrays: Sequence[Any], device: int, written: int = 0) -> tuple[list[object], int]:
+    """The arrays' capsules and their stream. The exchange changes those from `written` on."""
+    capsules: list[object] = []
+    stream = None
+    for array in arrays:
+        framework = _frameworks.get(type(array)) or find_framework(type(array))
+        if framework is None:
+            kind = f"{type(array).__module__}.{type(array).__qualname__}"
+            raise Error(
+                f"an exchange in place takes arrays of NumPy, CuPy or PyTorch, not a {kind}; "
+                "for JAX, use gsnccl.jax.exchange"
+            )
+        try:
+            capsule = framework.export(array)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise Error(f"array {len(capsules)} cannot be exchanged in place: {error}") from None
+        if framework.has_streams:
+            if len(capsules) >= written:
+                framework.mark_written(array)
+            if device >= 0:
+                previous, stream = stream, framework.stream(device)
+                if previous is not None and previous != stream:
+                    raise Error("the arrays' frameworks have different current streams")
+        capsules.append(capsule)
+    return capsules, stream or 0
+
+
+def current_stream(arrays: Sequence[Any], device: int) -> int:
+    """The stream for a later call about arrays that have been exported."""
+    for array in arrays if device >= 0 else ():
+        if (framework := _frameworks[type(array)]).has_streams:
+            return framework.stream(device)
+    return 0
+
+
+def mark_written(arrays: Sequence[Any]) -> None:
+    for array in arrays:
+        _frameworks[type(array)].mark_written(array)
+
+
+def integers(values: Any, dtype: type[numpy.integer[Any]], name: str) -> NDArray[Any]:
+    """Ids, ranks or indices as the library reads them. Nothing is rounded or wrapped."""
+    framework = find_framework(type(values))
+    try:
+        array = numpy.asarray(framework.to_numpy(values) if framework else values)
+    except (TypeError, ValueError) as error:
+        raise Error(f"{name} is not an array of integers: {error}") from None
+    if array.ndim == 0 or (array.size > 0 and array.dtype.kind not in "iu"):
+        given = array.dtype if array.ndim else type(values).__name__
+        raise Error(f"{name} must be an array of integers of up to 64 bits, but has type {given}")
+    if array.size > 0 and not numpy.can_cast(array.dtype, dtype):
+        limits = numpy.iinfo(dtype)
+        for extreme in int(array.min()), int(array.max()):
+            if not limits.min <= extreme <= limits.max:
+                raise Error(f"{name} has the value {extreme}, which {limits.dtype} cannot hold")
+    return numpy.require(array, dtype, ["C", "A"])

@@ -1,0 +1,301 @@
+"""Plans and their exchanges."""
+
+import itertools
+import math
+import weakref
+from collections.abc import Callable
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._arrays import Arrays, current_stream, export, integers, listed, mark_written
+from ._errors import Error, choose
+from ._lifetime import Flight
+from ._records import TRANSPORTS, AssembledInfo, PeerInfo, PlanInfo, ProfileTotals
+
+if TYPE_CHECKING:
+    from ._comm import Comm
+
+NO_IDS = numpy.empty(0, numpy.int64)
+NO_INDICES = numpy.empty(0, numpy.int32)
+
+OPERATIONS = {
+    "add": _native.ADD,
+    "mul": _native.MUL,
+    "min": _native.MIN,
+    "max": _native.MAX,
+    "copy": _native.COPY,
+    "later": _native.OP_LATER,
+}
+
+
+def operation(op: str, transpose: bool = False, symmetric: bool = False) -> int:
+    """The C interface's operation, with its direction."""
+    code = choose(OPERATIONS, op, "op")
+    if transpose:
+        code |= _native.TRANSPOSE
+    if symmetric:
+        code |= _native.SYMMETRIC
+    return code
+
+
+def make_plan(
+    comm: "Comm",
+    init: Callable[..., _native.Plan],
+    read: Callable[[], tuple[Any, ...]],
+    refused: tuple[Any, ...],
+    from_ids: bool = False,
+) -> "Plan":
+    """`read` gives the entries' shape, and then the arguments of `init`.
+
+    If it fails, the other ranks must not be left waiting. So the call is still made, with arguments
+    that the library refuses on all of them.
+    """
+    comm._handles.prepare()
+    try:
+        shape, *arguments = read()
+    except Error as error:
+        try:
+            init(*refused)
+        finally:
+            raise error from None
+    return Plan(comm, init(*arguments), shape, from_ids)
+
+
+class Plan:
+    """Which entries of an array belong together, on this rank and on others. A Comm makes it.
+
+    An exchange takes an array of NumPy, CuPy or PyTorch, or a list of them, which travel as one
+    message. An array's first axes are the plan's entries, and any others are components. On a
+    device, the work is queued on the framework's current stream.
+
+    `op` is "add", "mul", "min", "max" or "copy". With `transpose`, values flow the other way. With
+    `symmetric`, the signs of ids are ignored. Ranks start their exchanges in the same order.
+    """
+
+    # A PyTorch operator cannot take a plan, so it takes a plan's name.
+    _by_name: ClassVar[weakref.WeakValueDictionary[str, "Plan"]] = weakref.WeakValueDictionary()
+    _numbers: ClassVar = itertools.count()
+
+    def __init__(
+        self, comm: "Comm", native: _native.Plan, shape: tuple[int, ...], from_ids: bool = False
+    ) -> None:
+        self._comm = comm
+        self._handles = comm._handles
+        self._native = native
+        self._shape = shape
+        self._from_ids = from_ids
+        self._flights = self._handles.add(native, self)
+        # What gsnccl.torch and gsnccl.jax have worked out about this plan.
+        self._cache: dict[object, Any] = {}
+        self._name = f"plan {next(self._numbers)}"
+        self._by_name[self._name] = self
+
+    @property
+    def comm(self) -> "Comm":
+        """The communicator, which lives as long as its plans."""
+        return self._comm
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the entries: that of the ids, or of a box's block with its halos."""
+        return self._shape
+
+    def apply(
+        self, arrays: Arrays, op: str, *, transpose: bool = False, symmetric: bool = False
+    ) -> None:
+        """The whole exchange, in place."""
+        handles = self._handles
+        if handles.settle:
+            handles.settle()
+        capsules, stream = export(listed(arrays), handles.device)
+        self._native.apply(capsules, self._shape, operation(op, transpose, symmetric), stream)
+
+    def nbsend(
+        self,
+        arrays: Arrays,
+        op: str,
+        tag: int = 0,
+        *,
+        transpose: bool = False,
+        symmetric: bool = False,
+    ) -> None:
+        """Starts an exchange, and keeps the arrays alive until nbwait finishes it.
+
+        Until then you may read every entry, and write all but those that both go to another rank
+        and get a folded result. With "later" as `op`, the wait names the operation.
+        """
+        written, code = tuple(listed(arrays)), operation(op, transpose, symmetric)
+        capsules, stream = self._export((), written)
+        self._native.nbsend(capsules, self._shape, code, stream, tag)
+        self._flights[tag] = Flight(code, written, capsules)
+
+    def nbwait(self, tag: int = 0, *, op: str | None = None) -> None:
+        """Finishes the exchange that was started on `tag`, and writes its results."""
+        flight = self._flights.get(tag, Flight(_native.COPY, (), []))
+        stream = current_stream(flight.written, self._handles.device)
+        mark_written(flight.written)
+        self._native.nbwait(flight.op if op is None else operation(op), tag, stream)
+        self._flights.pop(tag, None)
+
+    def test(self, tag: int = 0) -> bool:
+        """Whether the exchange in flight on `tag` has nothing left to wait for."""
+        written = self._flights[tag].written if tag in self._flights else ()
+        return self._native.test(tag, current_stream(written, self._handles.device))
+
+    def reserve(self, entry_bytes: int, tag: int | None = None) -> None:
+        """Makes room on the device for exchanges of up to `entry_bytes` per entry.
+
+        It serves `tag`, or by default the whole exchanges. The plan's peers make the same call.
+        Without it, the first exchange of more than 24 bytes per entry waits for them.
+        """
+        self._handles.prepare()
+        self._native.reserve(entry_bytes, _native.TAG_APPLY if tag is None else tag)
+
+    def assemble(self) -> AssembledInfo:
+        """Collective. Numbers the ids of a plan from ids, for gathers and scatters."""
+        self._handles.prepare()
+        self._native.assemble()
+        return AssembledInfo(*self._native.assembled())
+
+    def gather(
+        self,
+        entries: Arrays,
+        assembled: Arrays,
+        op: str,
+        *,
+        transpose: bool = False,
+        symmetric: bool = False,
+        tag: int | None = None,
+    ) -> None:
+        """Folds each id's entries into its one value in `assembled`, which has the owned ids.
+
+        With a `tag` this only starts the exchange, and nbwait finishes it.
+        """
+        shapes, code = (self._shape, self._owned()), operation(op, transpose, symmetric)
+        self._between(self._native.gather, entries, assembled, shapes, code, tag)
+
+    def scatter(
+        self,
+        assembled: Arrays,
+        entries: Arrays,
+        *,
+        transpose: bool = False,
+        symmetric: bool = False,
+        tag: int | None = None,
+    ) -> None:
+        """Copies each assembled value to its id's entries. `tag` is as for gather."""
+        shapes, code = (self._owned(), self._shape), operation("copy", transpose, symmetric)
+        self._between(self._native.scatter, assembled, entries, shapes, code, tag)
+
+    def plan_subset(self, entries: ArrayLike) -> "Plan":
+        """Collective. A plan whose entry k is this one's entries[k], or none if that is -1."""
+
+        def read() -> tuple[Any, ...]:
+            values = integers(entries, numpy.int32, "entries")
+            return values.shape, values.size, values
+
+        return make_plan(self._comm, self._native.plan_subset, read, (-1, NO_INDICES))
+
+    def plan_assembled(self) -> "Plan":
+        """Collective. A ghost plan over the assembled indices: the owned ones, then the ghosts."""
+        self._handles.prepare()
+        native = self._native.plan_assembled()
+        return Plan(self._comm, native, native.info()[:1])
+
+    def info(self) -> PlanInfo:
+        """The plan's sizes."""
+        return PlanInfo(*self._native.info())
+
+    def peers(self) -> list[PeerInfo]:
+        """The other ranks that this one sends to or receives from, in ascending order."""
+        names = {number: name for name, number in TRANSPORTS.items()}
+        peers = map(self._native.peer, range(self.info().peers))
+        return [PeerInfo(rank, names[transport], *rest) for rank, transport, *rest in peers]
+
+    def shared(self) -> NDArray[numpy.bool_]:
+        """For each entry, whether it has a copy on another rank."""
+        return self._per_entry(self._native.shared, numpy.uint8).view(bool)
+
+    def multiplicity(self) -> NDArray[numpy.int64]:
+        """For each entry, its copies on all ranks."""
+        return self._per_entry(self._native.multiplicity, numpy.int64)
+
+    def owner(self) -> NDArray[numpy.int32]:
+        """For each entry, the rank that owns it."""
+        return self._per_entry(self._native.owner, numpy.int32)
+
+    def assembled_index(self) -> NDArray[numpy.int32]:
+        """For each entry, its index in an assembled array, or -1 if it is left alone."""
+        return self._per_entry(self._native.assembled_index, numpy.int32)
+
+    def check_ghosts(self, arrays: Arrays) -> NDArray[numpy.int64]:
+        """The flat indices of the ghosts that differ from their owner. Peers make the same call."""
+        capsules, stream = self._export(tuple(listed(arrays)), ())
+        stale = numpy.empty(math.prod(self._shape), numpy.int64)
+        return stale[: self._native.check_ghosts(capsules, self._shape, stream, stale)].copy()
+
+    def watch(self, on: bool = True) -> None:
+        """While on, the plan numbers its exchanges from 0, and notes which change nothing."""
+        self._handles.prepare()
+        self._native.watch(bool(on))
+
+    def watch_report(self, most: int = 1 << 20) -> NDArray[numpy.int64]:
+        """Collective. Up to `most` watched exchanges that changed nothing on any rank."""
+        self._handles.prepare()
+        needless = numpy.empty(most, numpy.int64)
+        return needless[: self._native.watch_report(needless)].copy()
+
+    def profile(self, peer: int | None = None) -> ProfileTotals:
+        """This rank's totals for the plan, or for the one of peers() that has this index."""
+        return ProfileTotals(*self._native.profile(peer))
+
+    def profile_name(self, name: str) -> None:
+        """Names the plan in traces."""
+        self._native.profile_name(name)
+
+    def close(self) -> None:
+        """Frees the plan, after its queued work. It is busy while an exchange is in flight."""
+        self._handles.prepare()
+        self._handles.free(self._native)
+
+    def __enter__(self) -> "Plan":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        # After an exception the plan may be busy, or wait for its peers. It is freed as garbage.
+        if error is None:
+            self.close()
+
+    def _export(self, read: tuple[Any, ...], written: tuple[Any, ...]) -> tuple[list[object], int]:
+        if self._handles.settle:
+            self._handles.settle()
+        return export(read + written, self._handles.device, len(read))
+
+    def _between(
+        self,
+        call: "_native.Between",
+        sources: Arrays,
+        targets: Arrays,
+        shapes: tuple[tuple[int, ...], tuple[int, ...]],
+        op: int,
+        tag: int | None,
+    ) -> None:
+        read, written = tuple(listed(sources)), tuple(listed(targets))
+        capsules, stream = self._export(read, written)
+        call(capsules[: len(read)], shapes[0], capsules[len(read) :], shapes[1], op, stream, tag)
+        if tag is not None:
+            self._flights[tag] = Flight(op, written, capsules)
+
+    def _owned(self) -> tuple[int, ...]:
+        return self._native.assembled()[:1]
+
+    def _per_entry(self, fill: Callable[[NDArray[Any]], None], dtype: type) -> NDArray[Any]:
+        values: NDArray[Any] = numpy.empty(self._shape, dtype)
+        fill(values)
+        return values
