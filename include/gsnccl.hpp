@@ -344,6 +344,7 @@ class Plan {
   std::vector<uint8_t> shared() const { return per_entry(gsnccl_plan_shared); }
   std::vector<int64_t> multiplicity() const { return per_entry(gsnccl_plan_multiplicity); }
   std::vector<int32_t> owner() const { return per_entry(gsnccl_plan_owner); }
+  std::vector<uint8_t> primary() const { return per_entry(gsnccl_plan_primary); }
   std::vector<int32_t> assembled_index() const { return per_entry(gsnccl_assembled_index); }
 
  private:

@@ -25,8 +25,8 @@ class Framework:
         """A DLPack capsule of the array's own memory. This form of it is never read-only."""
         return array.__dlpack__()
 
-    def stream(self, device: int) -> int:
-        """The current cudaStream_t on that device."""
+    def stream(self, array: Any, device: int) -> int:
+        """The current cudaStream_t on that device, on which the array is about to be used."""
         return 0
 
     def mark_written(self, array: Any) -> None:
@@ -45,7 +45,7 @@ class CuPy(Framework):
     def export(self, array: Any) -> object:
         return array.__dlpack__(stream=-1)
 
-    def stream(self, device: int) -> int:
+    def stream(self, array: Any, device: int) -> int:
         return int(self._current_stream(device).ptr)
 
     def to_numpy(self, array: Any) -> Any:
@@ -61,20 +61,31 @@ class Torch(Framework):
         self._torch = torch
         self._to_dlpack = torch.utils.dlpack.to_dlpack
         self._increment_version = torch._C._increment_version
-        self._uses_cuda = False
+        self._forward_ad = torch.autograd.forward_ad
+        self._streams: dict[tuple[int, int], Any] = {}
 
     def export(self, array: Any) -> object:
-        if array.requires_grad and self._torch.is_grad_enabled():
+        if (array.requires_grad and self._torch.is_grad_enabled()) or (
+            self._forward_ad._current_level >= 0
+            and self._forward_ad.unpack_dual(array).tangent is not None
+        ):
             raise BufferError(
-                "it requires a gradient, which autograd would get wrong; use gsnccl.torch.exchange"
+                "it has a derivative, which autograd would get wrong; use gsnccl.torch.exchange"
             )
         if array.is_neg() or array.is_conj():
             raise BufferError("it is a negated or conjugated view")
         return self._to_dlpack(array)
 
-    def stream(self, device: int) -> int:
-        self._uses_cuda = self._uses_cuda or self._torch.cuda.is_initialized()
-        stream: int = self._torch._C._cuda_getCurrentRawStream(device) if self._uses_cuda else 0
+    def stream(self, array: Any, device: int) -> int:
+        on_device = array.is_cuda
+        if not (on_device or self._torch.cuda.is_initialized()):
+            return 0
+        stream: int = self._torch._C._cuda_getCurrentRawStream(device)
+        if on_device:
+            if (device, stream) not in self._streams:
+                self._streams[device, stream] = self._torch.cuda.current_stream(device)
+            # Its memory is then not used again before the exchange is over.
+            array.record_stream(self._streams[device, stream])
         return stream
 
     def mark_written(self, array: Any) -> None:
@@ -125,7 +136,7 @@ def export(arrays: Sequence[Any], device: int, written: int = 0) -> tuple[list[o
             if len(capsules) >= written:
                 framework.mark_written(array)
             if device >= 0:
-                previous, stream = stream, framework.stream(device)
+                previous, stream = stream, framework.stream(array, device)
                 if previous is not None and previous != stream:
                     raise Error("the arrays' frameworks have different current streams")
         capsules.append(capsule)
@@ -134,10 +145,8 @@ def export(arrays: Sequence[Any], device: int, written: int = 0) -> tuple[list[o
 
 def current_stream(arrays: Sequence[Any], device: int) -> int:
     """The stream for a later call about arrays that have been exported."""
-    for array in arrays if device >= 0 else ():
-        if (framework := _frameworks[type(array)]).has_streams:
-            return framework.stream(device)
-    return 0
+    streams = [_frameworks[type(a)].stream(a, device) for a in arrays if device >= 0]
+    return max(streams, default=0)
 
 
 def mark_written(arrays: Sequence[Any]) -> None:

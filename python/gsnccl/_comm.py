@@ -109,18 +109,20 @@ class Comm:
         """How many ranks there are."""
         return self._handles.ranks
 
-    def plan_ids(self, ids: ArrayLike, *, zero_is_id: bool = False) -> Plan:
+    def plan_ids(self, ids: ArrayLike, *, zero_is_id: bool = False, unique: bool = False) -> Plan:
         """A plan in which each entry gets the fold of all entries with the same absolute id.
 
         An entry with a negative id receives and does not contribute. An entry with id 0 is left
-        alone, unless `zero_is_id` is set.
+        alone, unless `zero_is_id` is set. With `unique`, all positive entries of an id but one
+        count as negative, and Plan.primary says which.
         """
+        flags = bool(zero_is_id), bool(unique)
 
         def read() -> tuple[Any, ...]:
             values = integers(ids, numpy.int64, "ids")
-            return values.shape, values.size, values, bool(zero_is_id)
+            return values.shape, values.size, values, *flags
 
-        return make_plan(self, self._native.plan_ids, read, (-1, NO_IDS, bool(zero_is_id)), True)
+        return make_plan(self, self._native.plan_ids, read, (-1, NO_IDS, *flags), True)
 
     def plan_ghosts(self, ids: ArrayLike, owners: ArrayLike | None = None) -> Plan:
         """A plan in which an id's first entry on its owner is owned, and its others are ghosts.

@@ -22,6 +22,7 @@ class Flight(NamedTuple):
     """An exchange between its send and its wait, which keeps its arrays alive."""
 
     op: int
+    read: tuple[Any, ...]
     written: tuple[Any, ...]
     capsules: list[object]
 

@@ -131,12 +131,12 @@ class Plan:
         written, code = tuple(listed(arrays)), operation(op, transpose, symmetric)
         capsules, stream = self._export((), written)
         self._native.nbsend(capsules, self._shape, code, stream, tag)
-        self._flights[tag] = Flight(code, written, capsules)
+        self._flights[tag] = Flight(code, (), written, capsules)
 
     def nbwait(self, tag: int = 0, *, op: str | None = None) -> None:
         """Finishes the exchange that was started on `tag`, and writes its results."""
-        flight = self._flights.get(tag, Flight(_native.COPY, (), []))
-        stream = current_stream(flight.written, self._handles.device)
+        flight = self._flights.get(tag, Flight(_native.COPY, (), (), []))
+        stream = current_stream(flight.read + flight.written, self._handles.device)
         mark_written(flight.written)
         self._native.nbwait(flight.op if op is None else operation(op), tag, stream)
         self._flights.pop(tag, None)
@@ -228,6 +228,10 @@ class Plan:
         """For each entry, the rank that owns it."""
         return self._per_entry(self._native.owner, numpy.int32)
 
+    def primary(self) -> NDArray[numpy.bool_]:
+        """For each entry, whether it is the one on all ranks that stands for its copies."""
+        return self._per_entry(self._native.primary, numpy.uint8).view(bool)
+
     def assembled_index(self) -> NDArray[numpy.int32]:
         """For each entry, its index in an assembled array, or -1 if it is left alone."""
         return self._per_entry(self._native.assembled_index, numpy.int32)
@@ -290,7 +294,7 @@ class Plan:
         capsules, stream = self._export(read, written)
         call(capsules[: len(read)], shapes[0], capsules[len(read) :], shapes[1], op, stream, tag)
         if tag is not None:
-            self._flights[tag] = Flight(op, written, capsules)
+            self._flights[tag] = Flight(op, read, written, capsules)
 
     def _owned(self) -> tuple[int, ...]:
         return self._native.assembled()[:1]

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch._library.effects import EffectType
+from torch.autograd import forward_ad
 
 from . import _adjoint
 from ._errors import Error, Status
@@ -19,11 +20,16 @@ def exchange(
     """What plan.apply would make of `x`, as a new tensor.
 
     "add" and "copy" have gradients of any order. A gradient is an exchange too, so all ranks must
-    compute it. It works under torch.compile, and in a CUDA graph after one call outside it.
+    compute it. It works under torch.compile and torch.func, and in a CUDA graph after one call
+    outside it.
     """
     if x.dtype in (torch.float16, torch.bfloat16):
         return exchange(plan, x.float(), op, transpose=transpose, symmetric=symmetric).to(x.dtype)
     code = operation(op, transpose, symmetric)
+    if not torch.compiler.is_compiling() and (
+        torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    ):
+        return _Transformed.apply(x, plan._name, code, False)
     if x.requires_grad and torch.is_grad_enabled():
         _prepare_adjoint(plan._name, code, x.device)
     return _exchange(x, plan._name, code, False)
@@ -85,3 +91,28 @@ _exchange.register_autograd(_backward, setup_context=_save)
 # Ranks must exchange in one order, though each compiles for its own sizes. So the compiler may not
 # move, merge, repeat or drop an exchange.
 _exchange.register_effect(EffectType.ORDERED)
+
+
+class _Transformed(torch.autograd.Function):  # type: ignore[misc]
+    """For forward derivatives and torch.func, which a custom operator cannot serve."""
+
+    setup_context = staticmethod(_save)
+
+    @staticmethod
+    def forward(x: torch.Tensor, name: str, op: int, adjoint: bool) -> torch.Tensor:
+        return _exchange(x, name, op, adjoint)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
+        y = _Transformed.apply(gradient, ctx.plan._name, ctx.op, not ctx.adjoint)
+        return y, None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: torch.Tensor, *_: None) -> torch.Tensor:
+        _adjoint.require_linear(ctx.op)
+        return _Transformed.apply(tangent, ctx.plan._name, ctx.op, ctx.adjoint)
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, x: torch.Tensor, *others: Any) -> tuple[torch.Tensor, int]:
+        """A batch travels as more components."""
+        return _Transformed.apply(x.movedim(axes[0], -1), *others), x.ndim - 1

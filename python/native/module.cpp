@@ -145,9 +145,10 @@ void bind_set_up(nb::module_& module, nb::class_<Comm>& comm, nb::class_<Plan>& 
     const gsnccl_lists sent = lists_of(send), received = lists_of(recv);
     return make_plan(self, gsnccl::plan_config(), gsnccl_init, count, &sent, &received);
   });
-  comm.def("plan_ids", [](const Comm& self, int64_t count, Ids ids, bool zero_is_id) {
+  comm.def("plan_ids", [](const Comm& self, int64_t count, Ids ids, bool zero_is_id, bool unique) {
     gsnccl_plan_config config = gsnccl::plan_config();
     config.zero_is_id = zero_is_id ? 1 : 0;
+    config.unique = unique ? 1 : 0;
     return make_plan(self, config, gsnccl_init_ids, count, ids.data());
   });
   comm.def("plan_ghosts", [](const Comm& self, int64_t count, Ids ids, Indices owners) {
@@ -196,6 +197,7 @@ void bind_queries(nb::class_<Plan>& plan) {
   plan.def("shared", filling(gsnccl_plan_shared));
   plan.def("multiplicity", filling(gsnccl_plan_multiplicity));
   plan.def("owner", filling(gsnccl_plan_owner));
+  plan.def("primary", filling(gsnccl_plan_primary));
   plan.def("assembled_index", filling(gsnccl_assembled_index));
 }
 

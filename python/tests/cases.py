@@ -52,6 +52,15 @@ def signed_ids(comm, op, direction):
     return by_ids(comm, ids, op, direction)
 
 
+def unique_ids(comm, op, direction):
+    ids = numpy.tile([1, 1, 0, 2, -2, -3], comm.ranks)
+    plan = comm.plan_ids(ids[:ENTRIES], unique=True)
+    signed = -abs(ids)
+    signed[ENTRIES * plan.owner()[[0, 3]] + [0, 3]] *= -1
+    assert list(plan.primary()[:5]) == list(signed[ENTRIES * comm.rank :][:5] >= 0)
+    return plan, by_ids(comm, signed, op, direction)[1]
+
+
 def ghosts(comm, op, direction):
     ids = [[2 * r, 2 * r + 1, 0, 2 * r, 2 * (r + 1), 2 * r + 3] for r in range(comm.ranks)]
     ids = numpy.array(ids) % (2 * comm.ranks)
@@ -90,6 +99,8 @@ NAMES = [
     "signed_ids add transpose",
     "signed_ids add symmetric",
     "signed_ids copy",
+    "unique_ids copy",
+    "unique_ids add transpose",
     "ghosts copy",
     "ghosts add",
     "ghosts add transpose",

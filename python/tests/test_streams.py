@@ -34,6 +34,20 @@ def test_torch_stream(gpu, comm):
         assert u.unique().tolist() == [expected(comm.ranks)]
 
 
+def test_a_tensor_outlives_its_exchange_on_another_stream(gpu, comm):
+    torch = pytest.importorskip("torch")
+    plan, side = pairs(comm), torch.cuda.Stream()
+    u = torch.ones(ENTRIES, device="cuda")
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(50_000_000)
+        plan.apply(u, "add")
+    del u
+    next_user = torch.ones(ENTRIES, device="cuda")
+    torch.cuda.synchronize()
+    assert next_user.unique().tolist() == [1]
+
+
 def test_cupy_stream(gpu, comm):
     cupy = pytest.importorskip("cupy")
     plan = pairs(comm)

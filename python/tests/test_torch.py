@@ -56,6 +56,25 @@ def test_gradients(comm, world, device, name):
     assert torch.autograd.gradgradcheck(lambda x: on_all_ranks(x) ** 2, x, fast_mode=True)
 
 
+def test_forward_derivatives_and_transforms(comm, device):
+    case, values = cases.make(comm, "ghosts copy"), cases.values(comm, 3)
+    x = torch.tensor(case.own(values), device=device)
+
+    def copy(x):
+        return exchange(case.plan, x, "copy")
+
+    assert_array_equal(
+        as_numpy(torch.func.jvp(copy, (x,), (x,))[1]), case.own(case.matrix @ values)
+    )
+    gradients = torch.vmap(torch.func.grad(lambda x: copy(x).square().sum()), 1, 1)(x)
+    assert_array_equal(as_numpy(gradients), case.own(2 * case.matrix.T @ case.matrix @ values))
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(x, x)
+        assert torch.equal(*torch.autograd.forward_ad.unpack_dual(copy(dual)))
+        with pytest.raises(gsnccl.Error, match="has a derivative"):
+            case.plan.apply(dual, "copy")
+
+
 def two_exchanges(plan, x):
     return (exchange(plan, 2 * x, "copy") * exchange(plan, x + 1, "copy")).sum()
 

@@ -185,6 +185,7 @@ TEST_CASE("a communicator lasts as long as its plans") {
     CHECK(thrown_by([&] { second.close(); }).status() == GSNCCL_ERROR_BUSY);
   }
   CHECK(plan.multiplicity() == std::vector<int64_t>{2, 2});
+  CHECK(plan.primary() == std::vector<uint8_t>{1, 0});
   CHECK_FALSE(released);
   plan.close();
   CHECK(released);
