@@ -25,6 +25,7 @@ planning_sources = files(
   'plan/holders.cpp',
   'plan/id_groups.cpp',
   'plan/ids.cpp',
+  'plan/list_flow.cpp',
   'plan/list_uses.cpp',
   'plan/lists.cpp',
   'plan/numbering.cpp',

@@ -66,9 +66,28 @@ void FlowBuilder::add_bulk(uint32_t sources, std::span<const uint32_t> table) {
   shape.insert(shape.end(), sources + 1, kFieldRegion);
   const size_t full = size_t{sources + 1} * kSliceRows;
   for (size_t start = 0; start < table.size(); start += full) {
-    bulk_.push_back(
+    bulk_[kLocal].push_back(
         encode_slice(shape, table.subspan(start, std::min(full, table.size() - start))));
   }
+}
+
+void FlowBuilder::add_moves(End from, End to, bool old_first) {
+  Slice slice{.column = static_cast<uint32_t>(columns_.size()),
+              .rows = static_cast<uint32_t>(to.indices.size()),
+              .sources = 1,
+              .targets = 1};
+  const Column source = encode_column(from.region, from.indices);
+  const Column target = encode_column(to.region, to.indices);
+  if (to.region != kFieldRegion) {
+    columns_.insert(columns_.end(), {source, target});
+    return bulk_[kSend].push_back(slice);
+  }
+  columns_.insert(columns_.end(),
+                  {old_first ? target : source, old_first ? source : target, target});
+  slice.sources = 2;
+  slice.old = old_first ? 1 : 2;
+  slice.copied = old_first ? 1 : 0;
+  bulk_[from.region == kFieldRegion ? kLocal : kReceive].push_back(slice);
 }
 
 Place FlowBuilder::fold(Places sources) {
@@ -81,7 +100,7 @@ Place FlowBuilder::fold(Places sources) {
 inline FlowBuilder::Turn FlowBuilder::turn_of(When when, Places sources) const {
   Turn turn{when == kAtSend ? kSend : kLocal, 0};
   for (const Place& source : sources) {
-    if (source.region == kFieldRegion) continue;
+    if (source.region == kFieldRegion || source.region == kOldRegion) continue;
     Turn earliest{kReceive, 0};
     if (source.region == kScratchRegion) {
       const Turn written = written_at_[source.index];
@@ -134,12 +153,12 @@ Column FlowBuilder::encode_column(uint32_t region, std::span<uint32_t> values) {
 Slice FlowBuilder::encode_slice(const Shape& shape, std::span<const uint32_t> rows) {
   const std::span regions = std::span(shape).subspan(kRegions);
   const size_t width = regions.size();
-  const Slice slice{.column = static_cast<uint32_t>(columns_.size()),
-                    .rows = static_cast<uint32_t>(rows.size() / width),
-                    .sources = static_cast<uint16_t>(shape[kSources]),
-                    .targets = static_cast<uint16_t>(width - shape[kSources]),
-                    .guards = static_cast<uint16_t>(shape[kGuards]),
-                    .copied = static_cast<uint16_t>(shape[kCopied])};
+  Slice slice{.column = static_cast<uint32_t>(columns_.size()),
+              .rows = static_cast<uint32_t>(rows.size() / width),
+              .sources = static_cast<uint16_t>(shape[kSources]),
+              .targets = static_cast<uint16_t>(width - shape[kSources]),
+              .guards = static_cast<uint8_t>(shape[kGuards]),
+              .copied = static_cast<uint16_t>(shape[kCopied])};
   std::array<uint32_t, kSliceRows> room{};
   const std::span values(room.data(), slice.rows);
   for (size_t column = 0; column < width; ++column) {
@@ -151,7 +170,9 @@ Slice FlowBuilder::encode_slice(const Shape& shape, std::span<const uint32_t> ro
         index = renumbered_[index];
       }
     }
-    columns_.push_back(encode_column(regions[column], values));
+    const bool old = regions[column] == kOldRegion;
+    if (old) slice.old = static_cast<uint8_t>(column + 1);
+    columns_.push_back(encode_column(old ? kFieldRegion : regions[column], values));
   }
   return slice;
 }
@@ -159,9 +180,8 @@ Slice FlowBuilder::encode_slice(const Shape& shape, std::span<const uint32_t> ro
 void FlowBuilder::lay_out(const Shape& shape, Table table, std::vector<Slice>& slices) {
   const std::span regions = std::span(shape).subspan(kRegions);
   const size_t width = regions.size();
-  const size_t message =
-      std::ranges::find_if(regions, [](uint32_t r) { return r > kScratchRegion; }) -
-      regions.begin();
+  const auto is_message = [](uint32_t r) { return r > kScratchRegion && r != kOldRegion; };
+  const size_t message = std::ranges::find_if(regions, is_message) - regions.begin();
   if (message == width) {
     for (const auto& block : table) slices.push_back(encode_slice(shape, block));
     return;
@@ -192,13 +212,14 @@ Flow FlowBuilder::finish() && {
   renumbered_.resize(written_at_.size());
   // A warp takes a slice's sources one after another, so long rows must not be the last to start.
   constexpr uint16_t kFewSources = 8;
-  std::ranges::stable_partition(bulk_, [](const Slice& s) { return s.sources > kFewSources; });
+  std::ranges::stable_partition(bulk_[kLocal],
+                                [](const Slice& s) { return s.sources > kFewSources; });
   auto table = tables_.begin();
   for (uint32_t stage = kSend; stage < kStages; ++stage) {
     for (; table != tables_.end() && table->first[kStage] == stage; ++table) {
       lay_out(table->first, std::move(table->second), flow.slices);
     }
-    if (stage == kLocal) flow.slices.insert(flow.slices.end(), bulk_.begin(), bulk_.end());
+    flow.slices.insert(flow.slices.end(), bulk_[stage].begin(), bulk_[stage].end());
     flow.stage_start[stage + 1] = static_cast<uint32_t>(flow.slices.size());
   }
   flow.columns = std::move(columns_);

@@ -14,6 +14,10 @@ struct Place {
   uint32_t index;
 };
 
+// As kFieldRegion, for the old value of an entry that is to be written. A row has at most one such
+// source. It differs from the field only when rows read one array and write another.
+constexpr uint32_t kOldRegion = UINT32_MAX;
+
 using Places = std::span<const Place>;
 
 class FlowBuilder {
@@ -41,6 +45,16 @@ class FlowBuilder {
   // Rows from entries to one entry, which depend on no others and run at the wait. `table` has each
   // row's sources and then its target. They keep their order, so the caller decides on locality.
   void add_bulk(uint32_t sources, std::span<const uint32_t> table);
+
+  // One end of some rows: an index for each.
+  struct End {
+    uint32_t region;
+    std::span<uint32_t> indices;  // overwritten
+  };
+
+  // Up to kSliceRows rows that depend on no others, and each move one value. One that moves it into
+  // the field folds it with the old value there, which comes first if `old_first`.
+  void add_moves(End from, End to, bool old_first);
 
   // Returns a place that holds the fold of `sources` at the wait, and adds a row if that needs one.
   Place fold(Places sources);
@@ -81,7 +95,7 @@ class FlowBuilder {
   Tables tables_;
   std::array<Tables::value_type*, 256> recent_{};  // a cache of look-ups in `tables_`
   Shape shape_;                                    // reused from row to row
-  std::vector<Slice> bulk_;
+  std::array<std::vector<Slice>, kStages> bulk_;
   std::vector<Column> columns_;
   BlockStore<uint32_t, kLineIndices> indices_;
 };

@@ -3,31 +3,123 @@
 #include "core/radix_sort.hpp"
 
 namespace gsnccl {
+namespace {
 
-Side::Side(const Lists& lists, ListSide which) : which(which) {
+size_t values_in(const Lists& lists, ListSide side) {
   size_t total = 0;
-  for (const auto& [rank, list] : lists) total += (list.*which).size();
+  for (const auto& [rank, list] : lists) total += (list.*side).size();
   require(total <= kMaxEntries, "the plan's lists have ", total,
           " values on one side: the limit is ", kMaxEntries);
-  uses = with_room_for<Use>(total);
+  return total;
+}
+
+template <class Keep>
+std::vector<Use> uses_of(const Lists& lists, ListSide side, size_t room, const Keep& keep) {
+  std::vector<Use> uses = with_room_for<Use>(room);
   for (uint32_t peer = 0; const auto& [rank, list] : lists) {
-    for (uint32_t slot = 0; const uint32_t entry : list.*which) {
-      uses.push_back({entry, slot++, peer, 0});
+    for (uint32_t slot = 0; const uint32_t entry : list.*side) {
+      if (keep(entry)) uses.push_back({entry, slot, peer, 0});
+      ++slot;
     }
     ++peer;
   }
   radix_sort(uses, &Use::entry);
-  for (size_t u = 0; u < total; ++u) {
-    entries += u == 0 || uses[u].entry != uses[u - 1].entry ? 1 : 0;
-  }
+  return uses;
 }
 
-std::vector<Note> compare_sides(const Lists& lists, int rank, Side& sent, Side& received) {
+// Finds all entries that are tangled, and perhaps a few more. Its size follows the lists and not
+// the array, so entries that lie far apart may share a bit.
+class Sieve {
+ public:
+  Sieve(const Lists& lists, ListSide sent, ListSide received, bool one_array) {
+    constexpr size_t kBitsPerValue = 32;
+    const size_t bits = std::min<size_t>(entries_needed(lists, received),
+                                         kBitsPerValue * values_in(lists, received));
+    words_ = large_vector<Word>(std::bit_ceil(bits / kWordBits + 1));
+    mark(lists, received, ~0U);
+    if (one_array) mark(lists, sent, 0);
+  }
+
+  size_t suspects() const { return suspects_; }
+  bool suspects(uint32_t entry) const {
+    return (words_[word_of(entry)].again & bit_of(entry)) != 0;
+  }
+
+ private:
+  static constexpr uint32_t kWordBits = 32;
+  struct Word {
+    uint32_t written, again;
+  };
+
+  size_t word_of(uint32_t entry) const { return entry / kWordBits & (words_.size() - 1); }
+  static uint32_t bit_of(uint32_t entry) { return 1U << entry % kWordBits; }
+
+  void mark(const Lists& lists, ListSide side, uint32_t writes) {
+    for (const auto& [rank, list] : lists) {
+      for (const uint32_t entry : list.*side) {
+        Word& word = words_[word_of(entry)];
+        const uint32_t again = word.written & bit_of(entry);
+        word = {word.written | (bit_of(entry) & writes), word.again | again};
+        suspects_ += again != 0 ? 1 : 0;
+      }
+    }
+  }
+
+  std::vector<Word> words_;
+  size_t suspects_ = 0;  // the uses that met an earlier one
+};
+
+}  // namespace
+
+Tangles::Tangles(const Lists& lists, ListSide sent, ListSide received, bool one_array) {
+  const Sieve sieve(lists, sent, received, one_array);
+  if (sieve.suspects() == 0) return;
+  const auto suspects_in = [&](ListSide side) {
+    return uses_of(lists, side, std::min(2 * sieve.suspects(), values_in(lists, side)),
+                   [&](uint32_t entry) { return sieve.suspects(entry); });
+  };
+  receives = suspects_in(received);
+  if (one_array) sends = suspects_in(sent);
+
+  // Drops the uses that the sieve suspected wrongly.
+  std::span<Use> later_sends = sends;
+  auto sends_end = sends.begin();
+  auto receives_end = receives.begin();
+  for (std::span<Use> later_receives = receives; !later_receives.empty();) {
+    const uint32_t entry = later_receives[0].entry;
+    while (!later_sends.empty() && later_sends[0].entry < entry)
+      take(later_sends, later_sends[0].entry);
+    const std::span own_sends = take(later_sends, entry);
+    const std::span own_receives = take(later_receives, entry);
+    if (own_sends.empty() && own_receives.size() == 1) continue;
+    has_repeats |= own_receives.size() > 1;
+    own_receives[0].both = own_sends.empty() ? 0 : 1;
+    for (const Use& use : own_sends) *sends_end++ = use;
+    for (const Use& use : own_receives) *receives_end++ = use;
+  }
+  sends.erase(sends_end, sends.end());
+  receives.erase(receives_end, receives.end());
+}
+
+uint32_t entries_needed(const Lists& lists, ListSide side) {
+  uint32_t needed = 0;
+  for (const auto& [rank, list] : lists) {
+    for (const uint32_t entry : list.*side) needed = std::max(needed, entry + 1);
+  }
+  return needed;
+}
+
+std::vector<Note> notes_of(const Lists& lists, int rank) {
   std::vector<int> ranks;
   for (const auto& [other, list] : lists) ranks.push_back(other);
-  std::vector<Note> notes = with_room_for<Note>(sent.entries + received.entries);
-  std::span<Use> all_sends = sent.uses;
-  std::span<Use> all_receives = received.uses;
+  const auto all_in = [&](ListSide side) {
+    return uses_of(lists, side, values_in(lists, side), [](uint32_t) { return true; });
+  };
+  const std::vector<Use> sent = all_in(&PeerLists::send);
+  const std::vector<Use> received = all_in(&PeerLists::receive);
+  std::vector<Note> notes = with_room_for<Note>(sent.size() + received.size());
+  std::span all_sends = sent;
+  std::span all_receives = received;
   while (!all_sends.empty() || !all_receives.empty()) {
     const uint32_t entry = std::min(all_sends.empty() ? UINT32_MAX : all_sends[0].entry,
                                     all_receives.empty() ? UINT32_MAX : all_receives[0].entry);
@@ -39,9 +131,7 @@ std::vector<Note> compare_sides(const Lists& lists, int rank, Side& sent, Side& 
     const auto remote = [&](std::span<const Use> uses) {
       return !uses.empty() && (ranks[uses.front().peer] != rank || ranks[uses.back().peer] != rank);
     };
-    const bool shared = remote(sends) || remote(receives);
-    if (!sends.empty() && !receives.empty()) sends[0].both = receives[0].both = 1;
-    notes.push_back({entry, shared, owner, 1 + std::ssize(receives)});
+    notes.push_back({entry, remote(sends) || remote(receives), owner, 1 + std::ssize(receives)});
   }
   notes.shrink_to_fit();
   return notes;

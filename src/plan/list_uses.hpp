@@ -8,12 +8,12 @@
 
 namespace gsnccl {
 
-// One appearance of an entry in a list.
+// One appearance of an entry in a list. Uses are sorted by entry, then by rank, then by slot.
 struct Use {
   uint32_t entry;
   uint32_t slot;       // its position in the list
   uint32_t peer : 31;  // the list's position in Lists, where this rank may be too
-  uint32_t both : 1;   // on an entry's first use, if it is both sent and received into
+  uint32_t both : 1;   // on an entry's first receive, if it is also sent
 };
 
 // Takes an entry's uses, if it has any, from the front.
@@ -24,16 +24,14 @@ std::span<U> take(std::span<U>& uses, uint32_t entry) {
   return std::exchange(uses, uses.subspan(count)).first(count);
 }
 
-// A rank's send lists, or its receive lists.
-struct Side {
-  Side(const Lists& lists, ListSide which);
+// An entry is TANGLED if it receives several values, or is both read and written. Most are not, and
+// their rows can be made straight from the lists, with no sorting.
+struct Tangles {
+  // With two arrays, an index that is sent and one that receives are different entries.
+  Tangles(const Lists& lists, ListSide sent, ListSide received, bool one_array);
 
-  ListSide which;
-  std::vector<Use> uses;  // by entry, then in rank order, then in list order
-  size_t entries = 0;     // distinct ones
+  std::vector<Use> sends, receives;  // of the tangled entries
+  bool has_repeats = false;          // some entry receives several values
 };
-
-// Returns a note for each listed entry, in ascending order, and sets the uses' `both`.
-std::vector<Note> compare_sides(const Lists& lists, int rank, Side& sent, Side& received);
 
 }  // namespace gsnccl

@@ -17,6 +17,12 @@ Schedule schedule_lists(Setup& setup, int64_t count, Lists lists);
 
 std::vector<int> peers_in(const Lists& lists, int rank);
 
+// 1 + the highest entry on one side of the lists.
+uint32_t entries_needed(const Lists& lists, ListSide side);
+
+// One for each listed entry, in ascending order.
+std::vector<Note> notes_of(const Lists& lists, int rank);
+
 // For each rank in a schedule's lists, this one included: sends it make(our lists for it), and then
 // attempts take(that rank, our lists for it, what it sent us).
 template <class Make, class Take>

@@ -62,7 +62,8 @@ struct alignas(16) Slice {
   uint32_t rows;
   uint16_t sources;
   uint16_t targets;
-  uint16_t guards;  // leading sources that are waited for but not folded
+  uint8_t guards;   // leading sources that are waited for but not folded
+  uint8_t old;      // 1 + the source that is read from the array that rows write; 0 if none is
   uint16_t copied;  // the source that a copy takes
 };
 

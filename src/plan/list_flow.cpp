@@ -1,0 +1,183 @@
+#include "plan/list_flow.hpp"
+
+#include <queue>
+
+#include "plan/flow_builder.hpp"
+#include "plan/list_uses.hpp"
+
+namespace gsnccl {
+namespace {
+
+// What a rank sends to itself is LOOPED. It needs no message, and is read at the wait.
+class ListRows {
+ public:
+  ListRows(const Lists& lists, int rank, ListSide sent, ListSide received)
+      : below_(std::distance(lists.begin(), lists.lower_bound(rank))),
+        above_(below_ + lists.count(rank)),
+        builder_(lists.size() - lists.count(rank)) {
+    for (size_t peer = 0; const auto& [other, list] : lists) {
+      sent_.emplace_back(list.*sent);
+      received_.emplace_back(list.*received);
+      if (other == rank) continue;
+      builder_.next(outbox_region(peer), (list.*sent).size());
+      builder_.next(inbox_region(peer++), (list.*received).size());
+    }
+  }
+
+  Flow build(const Tangles& tangles) && {
+    for (const Use& use : tangles.sends) sent_[use.peer].set_aside(use.slot);
+    for (const Use& use : tangles.receives) received_[use.peer].set_aside(use.slot);
+    for (Uses uses = tangles.sends; !uses.empty();) add_reads(take(uses, uses[0].entry));
+    for (Uses uses = tangles.receives; !uses.empty();) add_write(take(uses, uses[0].entry));
+    // A looped value from a tangled entry goes through scratch, wherever it is bound.
+    for (uint32_t slot = 0; slot < looped_.size(); ++slot) {
+      List& into = received_[below_];
+      if (!sent_[below_].is_aside(slot) || into.is_aside(slot)) continue;
+      into.set_aside(slot);
+      const Use use{into.entries[slot], slot, below_, 0};
+      add_write({&use, 1});
+    }
+    for (uint32_t list = 0; list < sent_.size(); ++list) add_untangled(list);
+    return std::move(builder_).finish();
+  }
+
+ private:
+  using Uses = std::span<const Use>;
+
+  struct List {
+    explicit List(std::span<const uint32_t> entries) : entries(entries) {}
+
+    void set_aside(uint32_t slot) {
+      aside.resize(entries.size());
+      aside[slot] = 1;
+    }
+    bool is_aside(uint32_t slot) const { return !aside.empty() && aside[slot] != 0; }
+
+    std::span<const uint32_t> entries;
+    std::vector<uint8_t> aside;  // per slot, if any is: whether its row is made on its own
+  };
+
+  // Calls add(slots, their entries) for the slots that are not set aside, a slice's worth at a
+  // time.
+  template <class Add>
+  static void in_slices(const List& list, const Add& add) {
+    std::array<uint32_t, kSliceRows> slots{};
+    std::array<uint32_t, kSliceRows> entries{};
+    for (uint32_t slot = 0; slot < list.entries.size();) {
+      size_t rows = 0;
+      for (; rows < kSliceRows && slot < list.entries.size(); ++slot) {
+        slots[rows] = slot;
+        entries[rows] = list.entries[slot];
+        rows += list.is_aside(slot) ? 0 : 1;
+      }
+      if (rows > 0) add(std::span(slots).first(rows), std::span(entries).first(rows));
+    }
+  }
+
+  void add_untangled(uint32_t list) {
+    using Indices = std::span<uint32_t>;
+    if (is_looped(list)) {
+      return in_slices(received_[list], [&](Indices slots, Indices entries) {
+        for (uint32_t& slot : slots) slot = sent_[list].entries[slot];
+        builder_.add_moves({kFieldRegion, slots}, {kFieldRegion, entries}, true);
+      });
+    }
+    in_slices(sent_[list], [&](Indices slots, Indices entries) {
+      builder_.add_moves({kFieldRegion, entries}, {outbox_region(peer_of(list)), slots}, false);
+    });
+    in_slices(received_[list], [&](Indices slots, Indices entries) {
+      builder_.add_moves({inbox_region(peer_of(list)), slots}, {kFieldRegion, entries},
+                         list >= above_);
+    });
+  }
+
+  bool is_looped(uint32_t list) const { return list >= below_ && list < above_; }
+  size_t peer_of(uint32_t list) const { return list < below_ ? list : list - (above_ - below_); }
+
+  // Adds the rows that read an entry which is also written. They pass its old value on through
+  // scratch slots. The writing row waits for that value, and so runs after all reads.
+  void add_reads(Uses sends) {
+    const Place field{kFieldRegion, sends[0].entry};
+    Place own = field;
+    targets_.clear();
+    for (const Use& use : sends) {
+      if (!is_looped(use.peer)) targets_.push_back({outbox_region(peer_of(use.peer)), use.slot});
+    }
+    if (!targets_.empty()) {
+      targets_.push_back(own = builder_.next(kScratchRegion));
+      builder_.add(FlowBuilder::kAtSend, {{&field, 1}, targets_});
+    }
+
+    targets_.clear();
+    for (const Use& use : sends) {
+      if (!is_looped(use.peer)) continue;
+      looped_.resize(sent_[below_].entries.size());
+      looped_[use.slot] = targets_.emplace_back(builder_.next(kScratchRegion)).index;
+    }
+    if (!targets_.empty()) {
+      const std::array guarded{own, field};  // waits for the send's read, and reads afresh
+      const uint32_t guards = own.region == kScratchRegion ? 1 : 0;
+      targets_.push_back(own = builder_.next(kScratchRegion));
+      builder_.add(FlowBuilder::kAtWait,
+                   {Places(guarded).last(1 + guards), targets_, guards, guards});
+    }
+    own_values_.push(own);
+  }
+
+  // Folds an entry's new value: lower ranks, its own value and looped ones, and then higher ranks.
+  void add_write(Uses receives) {
+    const Place field{kFieldRegion, receives[0].entry};
+    Place own{kOldRegion, field.index};
+    if (receives[0].both) {
+      own = own_values_.front();
+      own_values_.pop();
+    }
+    // With one value received, a copy takes it and not the entry's own.
+    const uint32_t copied = receives[0].peer >= below_ ? 1 : 0;
+
+    partials_.clear();
+    while (!receives.empty() && receives[0].peer < below_) add_partial(receives);
+    values_ = {own};
+    for (; !receives.empty() && receives[0].peer < above_; receives = receives.subspan(1)) {
+      const uint32_t slot = receives[0].slot;
+      const List& from = sent_[below_];
+      values_.push_back(from.is_aside(slot) ? Place{kScratchRegion, looped_[slot]}
+                                            : Place{kFieldRegion, from.entries[slot]});
+    }
+    if (partials_.empty() && receives.empty()) {
+      return builder_.add(FlowBuilder::kAtWait, {values_, {&field, 1}, 0, copied});
+    }
+    partials_.push_back(builder_.fold(values_));
+    while (!receives.empty()) add_partial(receives);
+    builder_.add(FlowBuilder::kAtWait, {partials_, {&field, 1}, 0, copied});
+  }
+
+  // Folds what the first peer in `uses` sends into one partial result, and drops those uses.
+  void add_partial(Uses& uses) {
+    values_.clear();
+    const Use& first = uses[0];
+    for (; !uses.empty() && uses[0].peer == first.peer; uses = uses.subspan(1)) {
+      values_.push_back({inbox_region(peer_of(first.peer)), uses[0].slot});
+    }
+    partials_.push_back(builder_.fold(values_));
+  }
+
+  uint32_t below_, above_;  // this rank's own list, if any, is at [below_, above_) in Lists
+  FlowBuilder builder_;
+  std::vector<List> sent_, received_;  // in the order of Lists
+  std::vector<uint32_t> looped_;       // the scratch slots of the looped values that are set aside
+  std::queue<Place> own_values_;       // the old values of entries that are both read and written
+  std::vector<Place> targets_, values_, partials_;  // reused from row to row
+};
+
+}  // namespace
+
+ListFlow build_list_flow(const Lists& lists, int rank, Direction direction, bool one_array) {
+  const ListSide sent = direction == kForward ? &PeerLists::send : &PeerLists::receive;
+  const ListSide received = direction == kForward ? &PeerLists::receive : &PeerLists::send;
+  const Tangles tangles(lists, sent, received, one_array);
+  return {std::make_shared<Flow>(ListRows(lists, rank, sent, received).build(tangles)),
+          tangles.has_repeats, !tangles.sends.empty()};
+}
+
+}  // namespace gsnccl
