@@ -16,6 +16,7 @@ subdir('tools')
 planning_sources = files(
   'plan/assembled.cpp',
   'plan/box.cpp',
+  'plan/claims.cpp',
   'plan/decomposition.cpp',
   'plan/entries.cpp',
   'plan/equal_keys.cpp',
@@ -30,6 +31,7 @@ planning_sources = files(
   'plan/lists.cpp',
   'plan/numbering.cpp',
   'plan/read_lists.cpp',
+  'plan/requests.cpp',
   'plan/schedule.cpp',
   'plan/subset.cpp',
 )

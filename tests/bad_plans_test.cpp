@@ -163,6 +163,13 @@ RANK_TEST("memory runs out on one rank", "[bad][memory][allocations]") {
   starve(rank, [&](gsnccl_plan** plan) {
     return gsnccl_init_ids(rank.comm, std::ssize(ids), ids.data(), nullptr, plan);
   });
+  Indices owners(2100, 0);
+  owners.resize(ids.size(), rank.index);
+  for (const int32_t* given : std::array<const int32_t*, 2>{owners.data(), nullptr}) {
+    starve(rank, [&](gsnccl_plan** plan) {
+      return gsnccl_init_ghosts(rank.comm, std::ssize(ids), ids.data(), given, nullptr, plan);
+    });
+  }
   const Arguments a(ring(rank.ranks, 2100).parts[rank.index]);
   starve(rank, [&](gsnccl_plan** plan) {
     return gsnccl_init(rank.comm, a.count, &a.send_view, &a.recv_view, nullptr, plan);

@@ -133,10 +133,54 @@ RANK_TEST("bad owners are refused on all ranks", "[ghosts][bad]") {
   expect_refused(rank, {55, 55}, {0, last}, {"id 55", "two owners"});
   expect_refused(rank, {55}, {}, {"owners is NULL"});
   if (rank.ranks == 2) return;
+  expect_refused(rank, {77}, {1}, {"id 77", "rank 1", last_rank});
   Mesh mesh{std::vector<Ids>(rank.ranks), {{9, 1}}};
   mesh.ids[0] = mesh.ids[2] = {9};
   gsnccl_plan* plan = nullptr;
   expect_error(mesh.init(rank, &plan), GSNCCL_ERROR_ARGUMENT, {"id 9", "rank 0", "rank 1"});
+}
+
+// Each rank owns `kOwned` ids, and has ghosts of the next rank's first `kGhosts`.
+struct LargeRing {
+  static constexpr int kOwned = 131'072;
+  static constexpr int kGhosts = 4096;
+
+  LargeRing(const Rank& rank, bool scattered) {
+    for (int i = 0; i < kOwned + kGhosts; ++i) {
+      owners.push_back((rank.index + i / kOwned) % rank.ranks);
+      const int64_t number = int64_t{owners.back()} * kOwned + i % kOwned;
+      ids.push_back(scattered ? static_cast<int64_t>(hash(0, number)) : number);
+    }
+  }
+
+  int init(const Rank& rank, gsnccl_plan** plan) const {
+    return gsnccl_init_ghosts(rank.comm, std::ssize(ids), ids.data(), owners.data(), nullptr, plan);
+  }
+
+  Ids ids;
+  Indices owners;
+};
+
+RANK_TEST("with given owners, set-up traffic follows the ghosts", "[ghosts][peers]") {
+  for (const bool scattered : {false, true}) {
+    const int64_t before = query(rank.comm).setup_bytes;
+    gsnccl_plan* plan = nullptr;
+    ok(LargeRing(rank, scattered).init(rank, &plan));
+    EXPECT_THAT(query(rank.comm).setup_bytes - before, <, 2 * LargeRing::kOwned);
+    ok(gsnccl_free(plan));
+  }
+}
+
+RANK_TEST("ranks that both claim an id of a large plan are refused", "[ghosts][bad][peers]") {
+  gsnccl_plan* plan = nullptr;
+  LargeRing ranges(rank, false);
+  if (rank.is_last()) ranges.ids[9000] = 70'000;
+  expect_error(ranges.init(rank, &plan), GSNCCL_ERROR_ARGUMENT,
+               {"id 70000", "two owners", "rank 0"});
+  // Scattered ids are sampled, which finds a fault that all ghosts have.
+  LargeRing scattered(rank, true);
+  std::ranges::fill(scattered.owners, rank.index);
+  expect_error(scattered.init(rank, &plan), GSNCCL_ERROR_ARGUMENT, {"two owners"});
 }
 
 // ---- Subsets ----
