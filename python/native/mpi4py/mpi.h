@@ -23,12 +23,13 @@ typedef struct {
 
 enum { MPI_SUCCESS = 0 };
 
-#define GSNCCL_MPI_HANDLES(X) X(BYTE) X(COMM_NULL) X(ERRORS_RETURN)
+#define GSNCCL_MPI_HANDLES(X) X(BYTE) X(COMM_NULL) X(ERRORS_RETURN) X(REQUEST_NULL)
 #define GSNCCL_MPI_NUMBERS(X) X(ANY_SOURCE) X(ANY_TAG) X(ERR_TRUNCATE)
 #define GSNCCL_MPI_FUNCTIONS(X)                                              \
   X(Cancel, MPI_Request*)                                                    \
   X(Comm_dup, MPI_Comm, MPI_Comm*)                                           \
   X(Comm_free, MPI_Comm*)                                                    \
+  X(Comm_idup, MPI_Comm, MPI_Comm*, MPI_Request*)                            \
   X(Comm_rank, MPI_Comm, int*)                                               \
   X(Comm_set_errhandler, MPI_Comm, MPI_Errhandler)                           \
   X(Comm_size, MPI_Comm, int*)                                               \
@@ -40,7 +41,8 @@ enum { MPI_SUCCESS = 0 };
   X(Irecv, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*)       \
   X(Isend, const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*) \
   X(Request_free, MPI_Request*)                                              \
-  X(Test, MPI_Request*, int*, MPI_Status*)
+  X(Test, MPI_Request*, int*, MPI_Status*)                                   \
+  X(Wait, MPI_Request*, MPI_Status*)
 
 #define GSNCCL_HANDLE(name) extern uintptr_t MPI_##name;
 #define GSNCCL_NUMBER(name) extern int MPI_##name;
