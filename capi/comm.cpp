@@ -55,8 +55,9 @@ int gsnccl_comm_free(gsnccl_comm* comm) {
   return guard([&] {
     require(!given(comm, "comm").belongs_to_mesh,
             "comm is a mesh's, and gsnccl_mesh_free frees it");
+    comm->check_unused();
+    const std::unique_ptr<gsnccl_comm> owned(comm);
     comm->close();
-    delete comm;
   });
 }
 
@@ -66,14 +67,18 @@ int gsnccl_comm_status(const gsnccl_comm* comm) {
 
 int gsnccl_comm_abort(gsnccl_comm* comm) {
   return guard([&] {
-    given(comm, "comm")
-        .health()
-        .record({GSNCCL_ERROR_ABORTED, "gsnccl_comm_abort was called on this rank"});
+    Health& health = given(comm, "comm").health();
+    const Error error(GSNCCL_ERROR_ABORTED, "gsnccl_comm_abort was called on this rank");
+    if (!health.failed() && health.record(error)) health.mark_known();
   });
 }
 
 int gsnccl_comm_query(const gsnccl_comm* comm, gsnccl_comm_info* info, size_t size) {
-  return guard([&] { write_sized(given(comm, "comm").info(), info, size, "info"); });
+  return guard([&] {
+    gsnccl_comm_info found = given(comm, "comm").info();
+    found.uses_nccl = comm->gpu() != nullptr && comm->transports().nccl()->is_started() ? 1 : 0;
+    write_sized(found, info, size, "info");
+  });
 }
 
 int gsnccl_device_count(int32_t* count) {
@@ -83,8 +88,10 @@ int gsnccl_device_count(int32_t* count) {
 int gsnccl_comm_nccl(gsnccl_comm* comm, void** nccl) {
   return guard([&] {
     if (nccl != nullptr) *nccl = nullptr;
+    const SetupScope scope(&given(comm, "comm").usable_device());
+    comm->health().check();
     // First, so that a bad argument here leaves no other rank waiting.
-    void* lent = given(comm, "comm").lend_nccl();
+    void* lent = comm->transports().nccl()->lend();
     given(nccl, "nccl") = lent;
   });
 }

@@ -22,30 +22,53 @@ struct Findings {
   }
 };
 
+int apply(gsnccl_plan* plan, Job job, FieldList fields, int op, void* stream) {
+  return guard([&] {
+    given(plan, "plan")
+        .read(job, fields, op, GSNCCL_TAG_APPLY, nullptr, stream)
+        .start(Step::kWhole);
+  });
+}
+
+// The plan of a call that names a tag.
+Plan& healthy(gsnccl_plan* plan, int tag, int lowest_tag = 0) {
+  given(plan, "plan").comm().health().check();
+  check_tag(tag, lowest_tag);
+  return *plan;
+}
+
+int send(gsnccl_plan* plan, Job job, FieldList fields, int op, int tag, void* deps, void* stream) {
+  return guard(
+      [&] { healthy(plan, tag).read(job, fields, op, tag, deps, stream).start(Step::kSend); });
+}
+
 }  // namespace
 
 int gsnccl_apply(gsnccl_plan* plan, const gsnccl_field* fields, int nfields, int op, void* stream) {
-  return guard([&] { given(plan, "plan").apply(kExchange, {fields, nfields}, op, stream); });
+  return apply(plan, kExchange, {fields, nfields}, op, stream);
 }
 
 int gsnccl_nbsend(gsnccl_plan* plan, const gsnccl_field* fields, int nfields, int op, int tag,
                   void* deps, void* stream) {
-  return guard(
-      [&] { given(plan, "plan").send(kExchange, {fields, nfields}, op, tag, deps, stream); });
+  return send(plan, kExchange, {fields, nfields}, op, tag, deps, stream);
 }
 
 int gsnccl_nbrecv(gsnccl_plan* plan, int tag) {
-  return guard([&] { given(plan, "plan").receive(tag); });
+  return guard([&] { healthy(plan, tag); });
 }
 
 int gsnccl_nbwait(gsnccl_plan* plan, int op, int tag, void* stream) {
-  return guard([&] { given(plan, "plan").wait(op, tag, stream); });
+  return guard([&] {
+    given(plan, "plan");
+    check_tag(tag);
+    plan->exchange_on(tag).wait(op, stream);
+  });
 }
 
 int gsnccl_test(gsnccl_plan* plan, int tag, void* stream, int* done) {
   return guard([&] {
     int& answer = given(done, "done");
-    answer = given(plan, "plan").test(tag, stream) ? 1 : 0;
+    answer = healthy(plan, tag, GSNCCL_TAG_APPLY).exchange_on(tag).test(stream) ? 1 : 0;
   });
 }
 
@@ -57,24 +80,22 @@ int gsnccl_reserve(gsnccl_plan* plan, int64_t entry_bytes, int tag) {
 
 int gsnccl_gather(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to, int nfields,
                   int op, void* stream) {
-  return guard([&] { given(plan, "plan").apply(kGather, {from, nfields, to}, op, stream); });
+  return apply(plan, kGather, {from, nfields, to}, op, stream);
 }
 
 int gsnccl_scatter(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to, int nfields,
                    int op, void* stream) {
-  return guard([&] { given(plan, "plan").apply(kScatter, {from, nfields, to}, op, stream); });
+  return apply(plan, kScatter, {from, nfields, to}, op, stream);
 }
 
 int gsnccl_nbgather(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to,
                     int nfields, int op, int tag, void* deps, void* stream) {
-  return guard(
-      [&] { given(plan, "plan").send(kGather, {from, nfields, to}, op, tag, deps, stream); });
+  return send(plan, kGather, {from, nfields, to}, op, tag, deps, stream);
 }
 
 int gsnccl_nbscatter(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to,
                      int nfields, int op, int tag, void* deps, void* stream) {
-  return guard(
-      [&] { given(plan, "plan").send(kScatter, {from, nfields, to}, op, tag, deps, stream); });
+  return send(plan, kScatter, {from, nfields, to}, op, tag, deps, stream);
 }
 
 // ---- Debugging ----

@@ -89,6 +89,21 @@ static int configure(MPI_Comm mpi, const gsnccl_comm_config* given, gsnccl_comm_
   return GSNCCL_SUCCESS;
 }
 
+/* Collective. MPI's own calls have no deadline, so a communicator of ours meets the ranks first. */
+static int await_all_ranks(MPI_Comm mpi, const gsnccl_comm_config* given) {
+  gsnccl_comm_config config;
+  gsnccl_comm* comm = NULL;
+  gsnccl_comm_config_init(&config, sizeof config);
+  config.transport = GSNCCL_TRANSPORT_HOST;
+  if (given != NULL && given->size > offsetof(gsnccl_comm_config, error_context)) {
+    config.timeout = given->timeout;
+    config.error_handler = given->error_handler;
+    config.error_context = given->error_context;
+  }
+  const int status = gsnccl_comm_create_mpi(mpi, &config, &comm);
+  return status != GSNCCL_SUCCESS ? status : gsnccl_comm_free(comm);
+}
+
 /* Collective. Rows and columns get the device and the stream of the whole. */
 static int connect_scopes(gsnccl_grid* grid, MPI_Comm mpi, gsnccl_comm_config config) {
   gsnccl_grid_info* info = &grid->info;
@@ -114,18 +129,21 @@ static int connect_scopes(gsnccl_grid* grid, MPI_Comm mpi, gsnccl_comm_config co
   return GSNCCL_SUCCESS;
 }
 
-/* If a communicator is busy, a second call goes on from there. */
+/* If a communicator is busy, a second call goes on from there. After any other failure it is gone.
+ */
 static int destroy(gsnccl_grid* grid) {
+  int failure = GSNCCL_SUCCESS;
   int finalized = 0;
   MPI_Finalized(&finalized);
   for (int scope = kScopes - 1; scope >= 0; --scope) {
     const int status = grid->comm[scope] ? gsnccl_comm_free(grid->comm[scope]) : GSNCCL_SUCCESS;
-    if (status != GSNCCL_SUCCESS) return status;
+    if (status == GSNCCL_ERROR_BUSY) return status;
+    if (status != GSNCCL_SUCCESS) failure = status;
     grid->comm[scope] = NULL;
     if (!finalized && grid->mpi[scope] != MPI_COMM_NULL) MPI_Comm_free(&grid->mpi[scope]);
   }
   free(grid);
-  return GSNCCL_SUCCESS;
+  return failure;
 }
 
 int gsnccl_grid_create(MPI_Comm mpi, int32_t rows, int32_t columns, int32_t order,
@@ -138,7 +156,8 @@ int gsnccl_grid_create(MPI_Comm mpi, int32_t rows, int32_t columns, int32_t orde
   gsnccl_comm_config settings = {0};
   MPI_Comm_rank(mpi, &info.rank);
   MPI_Comm_size(mpi, &info.ranks);
-  status = agree(mpi, info.rank, place(mpi, order, &info));
+  status = await_all_ranks(mpi, config);
+  if (!status) status = agree(mpi, info.rank, place(mpi, order, &info));
   if (!status) status = agree(mpi, info.rank, configure(mpi, config, &settings));
   if (status != GSNCCL_SUCCESS) return status;
 

@@ -1,12 +1,17 @@
-#include "mesh/mesh.hpp"
+#include "device_mesh/device_mesh.hpp"
 
 #include "boundary.hpp"
 #include "core/sized.hpp"
 
 using namespace gsnccl;
 
-struct gsnccl_mesh : Mesh {
-  using Mesh::Mesh;
+struct gsnccl_mesh : DeviceMesh {
+  using DeviceMesh::DeviceMesh;
+
+  // For the application. They are not the exchanges' own, whose making would need every rank's
+  // thread to be idle.
+  std::mutex nccl_mutex;
+  std::vector<std::shared_ptr<void>> nccl;
 };
 
 namespace {
@@ -55,8 +60,8 @@ int init_all(gsnccl_mesh* mesh, gsnccl_plan** plans, const Init& init) {
 int apply_all(gsnccl_mesh* mesh, gsnccl_plan* const* plans, Job job, FieldList fields, int op,
               void* const* streams) {
   return guard([&] {
-    const Mesh::Arguments arguments{plans, op, GSNCCL_TAG_APPLY, streams, nullptr, job, fields};
-    check_named(op);
+    const DeviceMesh::Arguments arguments{plans, op,    GSNCCL_TAG_APPLY, streams, nullptr,
+                                          job,   fields};
     given(mesh, "mesh").send(arguments);
     mesh->wait(arguments);
   });
@@ -79,8 +84,10 @@ int gsnccl_mesh_create(int32_t ranks, const int32_t* devices, const gsnccl_comm_
 
 int gsnccl_mesh_free(gsnccl_mesh* mesh) {
   return guard([&] {
-    given(mesh, "mesh").close();
-    delete mesh;
+    given(mesh, "mesh").check_unused();
+    const std::unique_ptr<gsnccl_mesh> owned(mesh);
+    if (!mesh->nccl.empty()) mesh->run([&](int rank) { mesh->nccl[rank].reset(); });
+    mesh->close();
   });
 }
 
@@ -99,7 +106,14 @@ int gsnccl_mesh_can_access(const gsnccl_mesh* mesh, int32_t rank, int32_t peer, 
 int gsnccl_mesh_nccl(gsnccl_mesh* mesh, int32_t rank, void** nccl) {
   return guard([&] {
     given(nccl, "nccl") = nullptr;
-    *nccl = given(mesh, "mesh").nccl(rank);
+    given(mesh, "mesh").info(rank).comm->usable_device();
+    const std::scoped_lock lock(mesh->nccl_mutex);
+    if (mesh->nccl.empty()) {
+      std::vector<int> devices(mesh->ranks());
+      for (int r = 0; r < mesh->ranks(); ++r) devices[r] = mesh->info(r).device;
+      mesh->nccl = make_nccl_for(devices);
+    }
+    *nccl = mesh->nccl[rank].get();
   });
 }
 
@@ -174,5 +188,8 @@ int gsnccl_mesh_nbsend(gsnccl_mesh* mesh, gsnccl_plan* const* plans, const gsncc
 
 int gsnccl_mesh_nbwait(gsnccl_mesh* mesh, gsnccl_plan* const* plans, int op, int tag,
                        void* const* streams) {
-  return guard([&] { given(mesh, "mesh").wait({plans, op, tag, streams}); });
+  return guard([&] {
+    check_tag(tag);
+    given(mesh, "mesh").wait({plans, op, tag, streams});
+  });
 }

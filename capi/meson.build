@@ -5,7 +5,10 @@ export_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.m
 
 host_sources += files('comm.cpp', 'exchange.cpp', 'library.cpp', 'mesh.cpp', 'plan.cpp', 'profile.cpp')
 adapter_sources = files('fortran/mpi_handles.c', 'grid.c', 'mpi.c', 'mpi_running.c')
-library_deps = [cuda_dep, nccl_dep, threads_dep, trace_dep, dependency('dl')]
+# NCCL is loaded when it is first needed.
+nccl_headers = nccl_dep.partial_dependency(compile_args: true, includes: true)
+nccl_folder = nccl_prefix == '' ? '' : nccl_prefix / 'lib'
+library_deps = [cuda_dep, nccl_headers, threads_dep, trace_dep, dependency('dl')]
 
 gsnccl = shared_library(
   'gsnccl',
@@ -18,6 +21,8 @@ gsnccl = shared_library(
   link_args: export_args + private_runtime + ['-Wl,-z,nodelete'],
   link_depends: export_map,
   version: meson.project_version(),
+  build_rpath: nccl_folder,
+  install_rpath: nccl_folder,
   install: true,
 )
 gsnccl_dep = declare_dependency(link_with: gsnccl, include_directories: public_include)

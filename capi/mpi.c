@@ -6,12 +6,16 @@
 
 typedef struct {
   MPI_Comm comm;
-  int unfinished; /* a message was given up */
+  MPI_Request duplication; /* of the caller's communicator; `comm` exists once it is over */
+  int unfinished;          /* a message was given up */
 } Context;
 
 typedef struct {
   MPI_Request request;
-  int incoming;
+  int started;
+  int peer, channel, bytes;
+  const void* from; /* NULL for a receive */
+  void* to;
 } Request;
 
 static int status_of(int code) {
@@ -21,16 +25,36 @@ static int status_of(int code) {
   return kind == MPI_ERR_TRUNCATE ? GSNCCL_ERROR_MISMATCH : GSNCCL_ERROR_MESSAGING;
 }
 
+/* Starts the message if the communicator exists. Until then the library's first send and receive
+ * just stay unfinished, so its deadline covers a rank that never joins the duplication. */
+static int try_to_start(Context* context, Request* r) {
+  if (context->duplication != MPI_REQUEST_NULL) {
+    int done = 0;
+    const int code = MPI_Test(&context->duplication, &done, MPI_STATUS_IGNORE);
+    if (code != MPI_SUCCESS || !done) return code;
+    MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN);
+  }
+  r->started = 1;
+  return r->from == NULL
+             ? MPI_Irecv(r->to, r->bytes, MPI_BYTE, r->peer, r->channel, context->comm, &r->request)
+             : MPI_Isend(r->from, r->bytes, MPI_BYTE, r->peer, r->channel, context->comm,
+                         &r->request);
+}
+
+/* A program's static objects may free a communicator after MPI has ended. */
+static int has_ended(void) {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  return finalized;
+}
+
 static int start(void* context, int32_t peer, int32_t channel, const void* from, void* to,
                  size_t bytes, void** handle) {
-  MPI_Comm comm = ((Context*)context)->comm;
+  if (has_ended()) return GSNCCL_ERROR_STATE;
   Request* request = malloc(sizeof *request);
   if (request == NULL) return GSNCCL_ERROR_MEMORY;
-  request->incoming = to != NULL;
-  const int code =
-      request->incoming
-          ? MPI_Irecv(to, (int)bytes, MPI_BYTE, peer, channel, comm, &request->request)
-          : MPI_Isend(from, (int)bytes, MPI_BYTE, peer, channel, comm, &request->request);
+  *request = (Request){MPI_REQUEST_NULL, 0, peer, channel, (int)bytes, from, to};
+  const int code = try_to_start(context, request);
   if (code == MPI_SUCCESS) {
     *handle = request;
   } else {
@@ -51,31 +75,34 @@ static int receive_message(void* context, int32_t peer, int32_t channel, void* d
 
 static int test(void* context, void* handle, int* done) {
   Request* request = handle;
-  const int code = MPI_Test(&request->request, done, MPI_STATUS_IGNORE);
-  if (code != MPI_SUCCESS) ((Context*)context)->unfinished = 1;
-  if (code != MPI_SUCCESS || *done) free(request);
-  return status_of(code);
+  *done = 0;
+  int status = GSNCCL_ERROR_STATE;
+  if (!has_ended()) {
+    status = status_of(request->started ? MPI_Test(&request->request, done, MPI_STATUS_IGNORE)
+                                        : try_to_start(context, request));
+  }
+  if (status != GSNCCL_SUCCESS) ((Context*)context)->unfinished = 1;
+  if (status != GSNCCL_SUCCESS || *done) free(request);
+  return status;
 }
 
 static void cancel(void* context, void* handle) {
   Request* request = handle;
   ((Context*)context)->unfinished = 1;
-  if (request->incoming) MPI_Cancel(&request->request);
-  MPI_Request_free(&request->request);
+  if (request->started && !has_ended()) {
+    if (request->from == NULL) MPI_Cancel(&request->request);
+    MPI_Request_free(&request->request);
+  }
   free(request);
 }
 
 /* MPI hands a freed communicator's identity to the next one, which would then get any message that
- * is left over from a failure. So in that case we keep it. */
+ * is left over from a failure. So in that case we keep it. A duplication cannot be cancelled, and
+ * may still write to the context. */
 static void release(void* opaque) {
   Context* context = opaque;
-  int finalized = 0;
-  int left_over = 0;
-  MPI_Finalized(&finalized);
-  if (!finalized && !context->unfinished) {
-    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, context->comm, &left_over, MPI_STATUS_IGNORE);
-    if (!left_over) MPI_Comm_free(&context->comm);
-  }
+  if (context->duplication != MPI_REQUEST_NULL) return;
+  if (!has_ended() && !context->unfinished) MPI_Comm_free(&context->comm);
   free(context);
 }
 
@@ -94,15 +121,12 @@ int gsnccl_comm_create_mpi(MPI_Comm mpi, const gsnccl_comm_config* config, gsncc
   int status = check_communicator(mpi);
   if (status != GSNCCL_SUCCESS) return status;
 
-  /* First, since no deadline would release the ranks that wait in it. */
-  MPI_Comm own = MPI_COMM_NULL;
-  if (MPI_Comm_dup(mpi, &own) != MPI_SUCCESS) {
-    return gsnccl_report(GSNCCL_ERROR_MESSAGING, "MPI_Comm_dup failed");
-  }
   Context* context = calloc(1, sizeof *context);
   if (context == NULL) return gsnccl_report(GSNCCL_ERROR_MEMORY, "out of host memory");
-  context->comm = own;
-  MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN);
+  if (MPI_Comm_idup(mpi, &context->comm, &context->duplication) != MPI_SUCCESS) {
+    free(context);
+    return gsnccl_report(GSNCCL_ERROR_MESSAGING, "MPI_Comm_idup failed");
+  }
 
   gsnccl_messaging table = {.size = sizeof table,
                             .context = context,
@@ -111,8 +135,9 @@ int gsnccl_comm_create_mpi(MPI_Comm mpi, const gsnccl_comm_config* config, gsncc
                             .test = test,
                             .cancel = cancel,
                             .release = release};
-  MPI_Comm_rank(context->comm, &table.rank);
-  MPI_Comm_size(context->comm, &table.ranks);
+  MPI_Comm_rank(mpi, &table.rank);
+  MPI_Comm_size(mpi, &table.ranks);
+  if (table.ranks == 1) MPI_Wait(&context->duplication, MPI_STATUS_IGNORE);
   status = gsnccl_comm_create(&table, config, comm);
   if (status != GSNCCL_SUCCESS) release(context);
   return status;

@@ -15,7 +15,7 @@ int gsnccl_profile_count(int32_t* count) {
 int gsnccl_profile_name(gsnccl_plan* plan, const char* name) {
   return guard([&] {
     Recorder& recorder = given(plan, "plan").comm().recorder();
-    recorder.rename(plan->account(), &given(name, "name"));
+    recorder.rename(plan->profile(), &given(name, "name"));
   });
 }
 
@@ -27,15 +27,15 @@ int gsnccl_profile_comm(const gsnccl_comm* comm, gsnccl_profile_totals* totals, 
 int gsnccl_profile_plan(const gsnccl_plan* plan, gsnccl_profile_totals* totals, size_t size) {
   return guard([&] {
     Recorder& recorder = given(plan, "plan").comm().recorder();
-    write_sized(recorder.totals(plan->account(), kAllPeers), totals, size, "totals");
+    write_sized(recorder.totals(plan->profile(), kAllPeers), totals, size, "totals");
   });
 }
 
 int gsnccl_profile_peer(const gsnccl_plan* plan, int32_t peer, gsnccl_profile_totals* totals,
                         size_t size) {
   return guard([&] {
-    const int rank = given(plan, "plan").peer_rank(peer);
-    write_sized(plan->comm().recorder().totals(plan->account(), rank), totals, size, "totals");
+    const int rank = given(plan, "plan").peer_info(peer).rank;
+    write_sized(plan->comm().recorder().totals(plan->profile(), rank), totals, size, "totals");
   });
 }
 

@@ -15,7 +15,9 @@
  *  - It returns GSNCCL_SUCCESS, which is 0, or a status that gsnccl_last_error() explains.
  *  - A COLLECTIVE one is called by all ranks in the same order. If it fails, it fails on all.
  *  - A NULL config means the defaults. Configs, descriptors, lists and ids are copied.
- *  - A stream is a cudaStream_t and an event a cudaEvent_t. Host exchanges ignore both.
+ *  - A stream is a cudaStream_t and an event a cudaEvent_t. A host exchange waits for both if a GPU
+ *    can reach its fields, as it can pinned memory, and then cannot be captured. Otherwise it
+ *    ignores them.
  *  - One thread at a time uses a communicator and its plans.
  *  - No NCCL group of the caller's may be open.
  *  - The thread's current CUDA context stays as it was, even if there is none.
@@ -50,7 +52,7 @@ typedef enum {
   GSNCCL_ERROR_NCCL = 6,      /* NCCL failed */
   GSNCCL_ERROR_MESSAGING = 7, /* MPI, or the callback table, failed */
   GSNCCL_ERROR_TIMEOUT = 8,   /* a rank did not answer within the deadline */
-  GSNCCL_ERROR_MISMATCH = 9,  /* ranks disagreed on an exchange */
+  GSNCCL_ERROR_MISMATCH = 9,  /* ranks disagreed on an exchange, or one skipped it */
   GSNCCL_ERROR_ABORTED = 10,  /* this rank or a peer gave the communicator up */
   GSNCCL_ERROR_INTERNAL = 11  /* a fault in gsnccl */
 } gsnccl_status;
@@ -112,7 +114,8 @@ GSNCCL_API int gsnccl_report(int status, const char* message);
 
 typedef struct gsnccl_comm gsnccl_comm;
 
-/* Called once, on any thread, when a communicator fails. It must not call gsnccl or CUDA. */
+/* Called once, on any thread, when a communicator fails: at the latest as it is freed, or as the
+ * process exits. It must not call gsnccl or CUDA. */
 typedef void (*gsnccl_error_handler)(void* context, int status, const char* message);
 
 typedef struct {
@@ -154,7 +157,8 @@ typedef struct {
   /* Makes progress. The request is gone once this sets *done to 1 or fails.
      GSNCCL_ERROR_ABORTED says that the peer is known to have given up. */
   int (*test)(void* context, void* request, int* done);
-  /* Gives a request up, after a failure. The library never frees the request's data. */
+  /* Gives a request up, after a failure. The library never frees the request's data. Unless this
+     has been called, no message to this rank is left when the communicator is freed. */
   void (*cancel)(void* context, void* request);
   /* Optional. The last call, made when the communicator is freed. */
   void (*release)(void* context);
@@ -171,7 +175,9 @@ GSNCCL_API int gsnccl_comm_create(const gsnccl_messaging* messaging,
 GSNCCL_API int gsnccl_comm_create_self(const gsnccl_comm_config* config, gsnccl_comm** comm);
 
 /* COLLECTIVE, unless the communicator has failed. Busy, at once and on this rank alone, while a
- * plan of it lives or a CUDA graph that captured one of its exchanges; call it again after that. */
+ * plan of it lives or a CUDA graph that captured one of its exchanges; call it again after that.
+ * Otherwise it frees the communicator, checks that its peers have made the same exchanges, and
+ * returns any failure that no call has yet returned. */
 GSNCCL_API int gsnccl_comm_free(gsnccl_comm* comm);
 
 /* The error that the communicator has failed with, or 0. It never blocks; any thread may call it.
@@ -185,10 +191,10 @@ GSNCCL_API int gsnccl_comm_abort(gsnccl_comm* comm);
 typedef struct {
   int32_t rank;
   int32_t ranks;
-  int32_t device;    /* -1 if the communicator serves host memory only */
-  int32_t uses_nccl; /* 1 once a plan has needed NCCL. While 0, this communicator's exchanges need
-                        no order with those of another. Otherwise all ranks must start the two
-                        communicators' device exchanges in one order. */
+  int32_t device;         /* -1 if the communicator serves host memory only */
+  int32_t uses_nccl;      /* 1 once a plan has needed NCCL. All ranks must then start this
+                             communicator's device exchanges in one order with all other uses of NCCL,
+                             from whichever threads. */
   int64_t setup_messages; /* sent by this rank so far, outside exchanges */
   int64_t setup_bytes;
   int64_t pool_bytes;           /* device memory held for the plans' buffers */
@@ -276,8 +282,8 @@ GSNCCL_API int gsnccl_init_ghosts(gsnccl_comm* comm, int64_t count, const int64_
 GSNCCL_API int gsnccl_init_subset(const gsnccl_plan* parent, int64_t count, const int32_t* entries,
                                   const gsnccl_plan_config* config, gsnccl_plan** plan);
 
-/* Local. Busy between a gsnccl_nbsend and its gsnccl_nbwait. It waits for queued device work. A
- * CUDA graph that captured the plan's exchanges stays valid. */
+/* Local. Busy between a gsnccl_nbsend and its gsnccl_nbwait. It waits for the plan's own queued
+ * exchanges, and for no other work. A CUDA graph that captured its exchanges stays valid. */
 GSNCCL_API int gsnccl_free(gsnccl_plan* plan);
 
 typedef struct {
@@ -395,7 +401,7 @@ typedef struct {
   int64_t count;            /* entries; any beyond the plan's are never touched */
   int32_t type;             /* a gsnccl_type */
   int32_t components;       /* optional; default 1 */
-  int64_t component_stride; /* optional; default count. Interleaved: 1 */
+  int64_t component_stride; /* default count; required with an entry_stride. Interleaved: 1 */
   int64_t entry_stride;     /* optional; default 1. Interleaved: components */
   int32_t memory;           /* optional; a gsnccl_memory, by default found from the pointer */
   int32_t element_size;     /* bytes; required for GSNCCL_BYTES, else optional */
@@ -403,9 +409,9 @@ typedef struct {
 } gsnccl_field;
 
 /* An exchange sends all its fields as one message per peer. The fields lie all in host or all in
- * device memory and do not overlap. Peers pass the same types and component counts in the same
- * order; layouts may differ. On one communicator, ranks start exchanges in the same order (graph
- * launches included) and wait for them in any order. A rank without peers may skip one.
+ * device memory and do not overlap. Peers pass the same memory, types and component counts in the
+ * same order; layouts may differ. On one communicator, ranks start exchanges in the same order
+ * (graph launches included) and wait for them in any order. A rank without peers may skip one.
  *
  * On device memory no call blocks the host or allocates, and all can be captured in a CUDA graph,
  * with a send, its wait and the recording of `deps` in one capture. A plan starts with room for 24

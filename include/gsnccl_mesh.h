@@ -19,7 +19,8 @@ typedef struct gsnccl_mesh gsnccl_mesh;
 GSNCCL_API int gsnccl_mesh_create(int32_t ranks, const int32_t* devices,
                                   const gsnccl_comm_config* config, gsnccl_mesh** mesh);
 
-/* Frees all that the mesh has handed out. Busy, as gsnccl_comm_free is, if any rank is. */
+/* Frees all that the mesh has handed out. It is busy, or returns a failure, as
+ * gsnccl_comm_free does. */
 GSNCCL_API int gsnccl_mesh_free(gsnccl_mesh* mesh);
 
 /* Any thread may make these four calls at any time. */

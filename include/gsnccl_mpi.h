@@ -41,7 +41,7 @@ GSNCCL_API int gsnccl_grid_create(MPI_Comm mpi, int32_t rows, int32_t columns, i
 GSNCCL_API int gsnccl_grid_retain(gsnccl_grid* grid);
 
 /* Drops a reference. For the last one it is COLLECTIVE, frees all that the grid has handed out, and
- * may be busy as gsnccl_comm_free is; the reference then stays. */
+ * returns as gsnccl_comm_free does. If it is busy, the reference stays. */
 GSNCCL_API int gsnccl_grid_free(gsnccl_grid* grid);
 
 typedef struct {

@@ -126,16 +126,14 @@ RANK_TEST("the operation may be named at the wait", "[lists][quick]") {
   }
 }
 
-RANK_TEST("a deferred operation is not compared between ranks", "[lists]") {
+RANK_TEST("only some ranks leave the operation for the wait", "[lists]") {
   const Plan plan(rank, ring(rank.ranks, 11));
-  Exchange exchange(plan, {rank.is_last() ? GSNCCL_MAX : GSNCCL_ADD});
-  ok(exchange.send_for_later(0));
-  ok(exchange.wait(0));
-  exchange.check();
-  exchange.refill();
+  Exchange exchange(plan, {GSNCCL_MAX});
   ok(rank.is_last() ? exchange.send_for_later(0) : exchange.send(0));
   ok(exchange.wait(0));
   exchange.check();
+  exchange.refill();
+  exchange.apply_and_check();
 }
 
 RANK_TEST("a copy with two sources on one rank is refused on all", "[lists][quick]") {

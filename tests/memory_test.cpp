@@ -164,7 +164,9 @@ RANK_TEST("each host allocation of a communicator fails", "[.allocations][thread
     watch.reset();
     EXPECT((status == GSNCCL_SUCCESS) == (comm.get() != nullptr));
     EXPECT(status != GSNCCL_ERROR_INTERNAL);
-    comm.free();
+    // The last rank may have failed in the last step, which this one had finished.
+    const int freed = comm.release();
+    EXPECT(freed == GSNCCL_SUCCESS || freed == GSNCCL_ERROR_ABORTED || freed == GSNCCL_ERROR_TIMEOUT);
     EXPECT_THAT(comm.port().open_requests, ==, 0);
     if (!rank.any(failed || status != GSNCCL_SUCCESS)) return;
   }

@@ -24,6 +24,7 @@ team_sources = files('support/main.cpp', 'support/rank.cpp', 'support/team.cpp',
 test_sources = files(
   'support/allocations.cpp',
   'support/check.cpp',
+  'support/doomed.cpp',
   'support/exchange.cpp',
   'support/ghosts.cpp',
   'support/gpu.cpp',
@@ -53,6 +54,8 @@ test_sources = files(
   'bad_calls_test.cpp',
   'property_test.cpp',
   'messaging_test.cpp',
+  'mishaps_test.cpp',
+  'slips_test.cpp',
   'faults_test.cpp',
   'memory_test.cpp',
   'soak_test.cpp',
@@ -89,11 +92,14 @@ runs = {
   'host, 2 ranks': ['host', 2, []],
   'host, 3 ranks': ['host', 3, ['~[large]']],
   'host, faults': ['host', 2, ['[faults]']],
+  'host, slips': ['host', 2, ['[slips]']],
+  'host, slips on 3 ranks': ['host', 3, ['[slips]', '--cases', '14']],
+  'host, slips between hosts': ['host', 2, ['--transport', 'apart', '[slips],[faults]']],
   'host, soak and leaks': ['host', 2, ['[soak],[leaks]', '--exchanges', '20000', '--cycles', '2100']],
   'host, limits': ['host', 2, ['[limits]~a message over*']],
   '5 threads': ['threads', 0, ['--threads', '5', '~[large]']],
   '2 threads, allocations': ['threads', 0, ['--threads', '2', '[allocations]']],
-  '3 threads, faults': ['threads', 0, ['--threads', '3', '[faults]']],
+  '3 threads, faults': ['threads', 0, ['--threads', '3', '[faults],[slips]', '--cases', '14']],
   '13 threads': ['threads', 0, ['--threads', '13', '[wide],[property]', '--cases', '10']],
   '67 threads': ['threads', 0, ['--threads', '67', '[wide]']],
   'host, grids': ['host', 4, ['[grid]']],
@@ -105,7 +111,7 @@ runs = {
   'device, NCCL': ['device', 3, device + ['--transport', 'nccl', '[quick]']],
   'device, mixed': ['device', 4, device + ['--transport', 'mixed', '[quick]']],
   'device, shared NCCL': ['device', 2, device + ['[lent]']],
-  'device, faults': ['device', 2, device + ['--transport', 'direct', '[faults]']],
+  'device, faults': ['device', 2, device + ['--transport', 'direct', '[faults],[slips]']],
   'device, 3 threads': ['device', 0, device + ['--threads', '3']],
 }
 foreach name, run : runs
@@ -127,9 +133,14 @@ foreach fate : ['dies', 'stops', 'exits']
   test('a rank ' + fate, lost_rank, args: [fate, 'host'], env: ['GSNCCL_TIMEOUT=2'], suite: 'host')
 endforeach
 
+mishaps = executable('gsnccl-process-mishaps', 'process_mishaps.c', dependencies: [gsnccl_dep, cuda_dep])
+foreach mishap : ['slow', 'suspended']
+  test('a ' + mishap + ' job', mishaps, args: [mishap, 'host'], suite: 'host', is_parallel: false)
+endforeach
+
 # scripts/packed/matrix runs these, which need a GPU.
 foreach name : ['late_driver', 'nccl_start', 'no_ipc']
-  executable('gsnccl-' + name.replace('_', '-'), name + '.c', dependencies: [gsnccl_dep, cuda_dep])
+  executable('gsnccl-' + name.replace('_', '-'), name + '.c', dependencies: [gsnccl_dep, cuda_dep, dependency('dl')])
 endforeach
 
 subdir('old_driver')

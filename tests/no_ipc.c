@@ -1,14 +1,17 @@
-/* gsnccl-no-ipc: three ranks, each in a PID namespace of its own as in a container, where CUDA IPC
- * is forbidden. They must fall back to NCCL, or say why the direct transport cannot be had. It is
- * skipped if the host gives no namespaces, or if CUDA IPC works between them. */
+/* gsnccl-no-ipc users|containers: three ranks that are kept apart.
+ *
+ * As three users they may not map each other's memory. They must fall back to NCCL, or say why the
+ * direct transport cannot be had. In a PID namespace each, as in containers, they cannot read each
+ * other's pages, and must still exchange directly. It is skipped if the host refuses either. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): libc reads it */
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 
 #include "processes.h"
 
-enum { DEADLINE = 30 };
+enum { DEADLINE = 30, FIRST_USER = 60000 };
 
 static int refused(const char* what) {
   fprintf(stderr, "Skipped: the host refuses %s: %s\n", what, strerror(errno));
@@ -29,52 +32,15 @@ static int enter_container(void) {
          refused("a new /proc");
 }
 
-static void swap_with(int rank, int peer, const void* out, void* in, size_t bytes) {
-  const int socket = networks[rank].sockets[peer][0];
-  EXPECT(send(socket, out, bytes, MSG_NOSIGNAL) == (ssize_t)bytes);
-  EXPECT(recv(socket, in, bytes, MSG_WAITALL) == (ssize_t)bytes);
-}
-
-static int on_any_rank(int rank, int holds) {
-  int any = holds;
-  for (int peer = 0; peer < RANKS; ++peer) {
-    int theirs = 0;
-    if (peer != rank) swap_with(rank, peer, &holds, &theirs, sizeof holds);
-    any |= theirs;
-  }
-  return any;
-}
-
-/* Asks CUDA itself, so that the library is not the judge of its own test. */
-static int maps_a_peer(int rank, void* memory) {
-  struct {
-    cudaIpcMemHandle_t handle;
-    cudaError_t result;
-  } own = {0}, theirs = {0};
-  own.result = cudaIpcGetMemHandle(&own.handle, memory);
-  int maps = 0;
-  for (int peer = 0; peer < RANKS; ++peer) {
-    if (peer == rank) continue;
-    swap_with(rank, peer, &own, &theirs, sizeof own);
-    void* mapped = NULL;
-    if (theirs.result == cudaSuccess &&
-        cudaIpcOpenMemHandle(&mapped, theirs.handle, cudaIpcMemLazyEnablePeerAccess) ==
-            cudaSuccess) {
-      maps = 1;
-      EXPECT(cudaIpcCloseMemHandle(mapped) == cudaSuccess);
-    }
-  }
-  return maps;
-}
-
-static void falls_back(const gsnccl_messaging* table, void* on_device) {
+static void exchanges_by(int transport, const gsnccl_messaging* table, void* on_device) {
   gsnccl_comm* comm = create(table, GSNCCL_TRANSPORT_AUTO, DEADLINE);
   gsnccl_plan* plan = share_all(comm);
   for (int peer = 0; peer < RANKS - 1; ++peer) {
     gsnccl_peer_info info;
     check(gsnccl_plan_peer(plan, peer, &info, sizeof info));
     fprintf(stderr, "rank %d to rank %d: %s\n", table->rank, info.rank, info.reason);
-    EXPECT(info.transport == GSNCCL_TRANSPORT_NCCL && strstr(info.reason, "cudaIpc") != NULL);
+    EXPECT(info.transport == transport);
+    EXPECT(transport == GSNCCL_TRANSPORT_DIRECT || strstr(info.reason, "another user") != NULL);
   }
   double sum = 0;
   check(add_ones(comm, plan, on_device, &sum));
@@ -88,30 +54,33 @@ static void refuses_direct(const gsnccl_messaging* table) {
   gsnccl_plan* plan = NULL;
   const int status = try_share_all(comm, &plan);
   fprintf(stderr, "rank %d is told: %s\n", table->rank, gsnccl_last_error());
-  EXPECT(status == GSNCCL_ERROR_CUDA && error_has("cannot reach rank 1") && error_has("cudaIpc"));
+  EXPECT(status == GSNCCL_ERROR_CUDA && error_has("cannot reach rank 1") &&
+         error_has("another user"));
   check(gsnccl_comm_status(comm));
   check(gsnccl_comm_free(comm));
 }
 
-static int run_rank(int rank) {
-  if (on_any_rank(rank, !enter_container())) return SKIPPED;
+static int run_rank(int rank, int as_users) {
   void* on_device = NULL;
+  if (!as_users && !enter_container()) return SKIPPED;
   EXPECT(cudaMalloc(&on_device, ENTRIES * sizeof(double)) == cudaSuccess);
-  if (on_any_rank(rank, maps_a_peer(rank, on_device))) {
-    fputs("Skipped: this driver allows CUDA IPC between PID namespaces\n", stderr);
-    return SKIPPED;
-  }
   const gsnccl_messaging table = table_for(rank, &networks[rank]);
-  refuses_direct(&table);
-  falls_back(&table, on_device);
+  if (as_users) {
+    /* NCCL is loaded first, from a folder that the new user may be unable to read. */
+    EXPECT(dlopen("libnccl.so.2", RTLD_NOW) != NULL);
+    if (seteuid(FIRST_USER + rank) != 0 && !refused("another user id")) return SKIPPED;
+    refuses_direct(&table);
+  }
+  exchanges_by(as_users ? GSNCCL_TRANSPORT_NCCL : GSNCCL_TRANSPORT_DIRECT, &table, on_device);
   return EXIT_SUCCESS;
 }
 
-int main(void) {
+int main(int argc, char** argv) {
   pid_t processes[RANKS];
+  EXPECT(argc == 2);
   unsetenv("GSNCCL_TRANSPORT");
   const int own = fork_ranks(processes);
-  if (own != PARENT) return run_rank(own);
+  if (own != PARENT) return run_rank(own, strcmp(argv[1], "users") == 0);
   const int outcome = outcome_of(processes[0]);
   int wrong = 0;
   for (int rank = 1; rank < RANKS; ++rank) wrong += !ends_with(processes[rank], rank, outcome);

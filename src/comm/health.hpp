@@ -9,9 +9,17 @@
 #include "comm/config.hpp"
 #include "core/clock.hpp"
 #include "core/error.hpp"
-#include "kernels/wire.hpp"
+#include "wire/header.hpp"
 
 namespace gsnccl {
+
+// Host memory that kernels reach: they report a failure, and the host releases them.
+struct Alarm {
+  uint32_t status;  // written last
+  int32_t peer;
+  Header ours, theirs;
+  uint32_t abort;  // the communicator's status, once it has failed
+};
 
 class Health {
  public:
@@ -20,31 +28,32 @@ class Health {
   void configure(const gsnccl_comm_config& config) { config_ = config; }
 
   // Takes failures from kernels too. `alarm` is null once they can raise none.
-  void listen(Alarm* alarm) { alarm_ = alarm; }
+  void listen(Alarm* alarm);
 
+  // `recorded` runs on any thread, at the first failure. `raised` runs on the thread that uses the
+  // communicator, so it may send.
+  void on_failure(std::function<void(int status)> recorded, std::function<void()> raised);
+
+  int rank() const { return rank_; }
   double timeout() const { return config_.timeout; }
-  bool overdue(Clock::time_point since) const {
-    return std::chrono::duration<double>(Clock::now() - since).count() > timeout();
-  }
 
-  bool failed() noexcept;
+  bool failed() noexcept {
+    return failed_.load(std::memory_order_acquire) ||
+           (alarm_ != nullptr && std::atomic_ref(alarm_->status).load() != 0 && record_alarm());
+  }
+  int status() noexcept { return failed() ? error_->status() : GSNCCL_SUCCESS; }
 
   // Throws the error that the communicator has failed with, if any.
   void check() {
-    if (failed()) throw Error(*error_);
-  }
-
-  // Only the first failure counts, and calls the handler.
-  void record(const Error& error) noexcept;
-
-  // Unlike the rest, raising is for the thread that uses the communicator, so `hook` may send.
-  void on_raise(std::function<void()> hook) { on_raise_ = std::move(hook); }
-
-  [[noreturn]] void raise(const Error& error) {
-    record(error);
-    on_raise_();
+    if (!failed()) return;
+    mark_known();
     throw Error(*error_);
   }
+
+  // Only the first failure counts, and calls the handler. Returns whether this was it.
+  bool record(const Error& error) noexcept;
+
+  [[noreturn]] void raise(const Error& error);
 
   // Runs work whose failure would leave the ranks out of step, and so must stick.
   template <class Work>
@@ -56,11 +65,12 @@ class Health {
     }
   }
 
-  // `who` is as in "rank 3".
-  Error timeout_error(const std::string& who, const char* what) const;
+  // Whether the caller knows of the failure, by its own abort or from a call that returned it.
+  bool is_known() const { return known_; }
+  void mark_known() { known_ = true; }
 
  private:
-  Error alarm_error() const;
+  bool record_alarm() noexcept;
 
   int rank_;
   gsnccl_comm_config config_ = [] {
@@ -69,16 +79,35 @@ class Health {
     return config;
   }();
   Alarm* alarm_ = nullptr;
-  std::function<void()> on_raise_ = [] {};
-  std::mutex mutex_;
-  std::atomic<bool> failed_ = false;
+  std::function<void(int)> recorded_;
+  std::function<void()> raised_;
+  std::recursive_mutex mutex_;  // a handler may call exit(), which looks for failures
+  std::atomic<bool> failed_ = false, known_ = false;
   std::optional<Error> error_;  // constant once failed_ is set
 };
 
-// For a rank that has heard of the failure, but not of its cause.
-Error failure_on(int peer);
+// One wait for other ranks, up to the deadline.
+class Patience {
+ public:
+  // Whether the wait is slow enough for its cause to be looked into, and that was not just done.
+  bool is_due(const Health& health);
+  double seconds() const { return seconds_; }
 
-// Says how the exchange that `peer` started differs from ours.
-Error mismatch_error(int peer, Signature ours, Signature theirs);
+  // Throws at the deadline, and says once before it what the wait is for. `who` is as in "rank 3",
+  // and `what` as in "a collective call".
+  void keep_deadline(const Health& health, const std::string& who, const std::string& what);
+
+ private:
+  Stopwatch stopwatch_;
+  double seconds_ = 0;
+  double next_look_ = 0;
+  bool has_spoken_ = false;
+};
+
+// For a rank that has heard that its peer failed with `status`.
+Error failure_on(int peer, uint32_t status);
+
+// Says how the exchange that `peer` started differs from ours, or that the peer has failed.
+Error disagreement(int peer, Header ours, Header theirs);
 
 }  // namespace gsnccl

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "comm/ledger.hpp"
 #include "core/abandon.hpp"
 
 namespace gsnccl {
@@ -17,54 +18,84 @@ constexpr size_t kLongestPiece = size_t{1} << 30;
 // Polls before the first yield, which lets ranks that outnumber the cores make progress.
 constexpr int kEagerPolls = 64;
 
-// The most that the time between two of a caller's polls counts towards the deadline.
-constexpr std::chrono::milliseconds kLongestGap{100};
-
 // A rank that has failed sends this in place of whatever comes next, on each channel. So a waiting
 // rank learns of it at once, and healthy ones need no receive for the purpose.
-constexpr std::array<uint64_t, 2> kWarning{0x6f1d'c2a7'93e4'58b1, 0xd08b'37f5'4ac9'e162};
-constexpr std::array kWarnedTraffic{Traffic::kCollective, Traffic::kExchange, Traffic::kGrowth};
+struct Warning {
+  std::array<uint64_t, 2> mark{0x6f1d'c2a7'93e4'58b1, 0xd08b'37f5'4ac9'e162};
+  uint64_t status;
+};
+constexpr Warning kAbortWarning{.status = GSNCCL_ERROR_ABORTED};
+constexpr Warning kMismatchWarning{.status = GSNCCL_ERROR_MISMATCH};
 
-bool is_warning(const char* inbox, size_t bytes) {
-  return inbox != nullptr && bytes >= sizeof(kWarning) &&
-         std::memcmp(inbox, &kWarning, sizeof(kWarning)) == 0;
+bool holds_warning(const char* inbox, size_t bytes) {
+  return inbox != nullptr && bytes >= sizeof(Warning) &&
+         std::memcmp(inbox, &kAbortWarning, sizeof(Warning::mark)) == 0;
 }
 
 }  // namespace
 
 Messenger::Messenger(const gsnccl_messaging& table, Health& health)
-    : table_(table), health_(health), contacts_(table.ranks) {
-  health_.on_raise([this] { warn_contacts(); });
+    : table_(table),
+      health_(health),
+      contacts_(table.ranks),
+      ledger_(std::make_unique<Ledger>(*this)) {
+  health_.on_failure([this](int status) { ledger_->mark_failed(status); },
+                     [this] { warn_contacts(); });
 }
 
-void Messenger::close() {
-  if (health_.failed()) warn_contacts();
-  cancel_warnings();
+Messenger::~Messenger() { cancel_requests(); }
+
+void Messenger::say_farewell() noexcept {
+  try {
+    if (health_.failed()) return warn_contacts();
+    std::vector<int> contacts;
+    for (int peer = 0; peer < ranks(); ++peer) {
+      if (contacts_[peer]) contacts.push_back(peer);
+    }
+    // Nothing may follow a farewell, not even a warning.
+    std::fill(contacts_.begin(), contacts_.end(), false);
+    ledger_->close(contacts);
+  } catch (...) {
+    health_.record(current_error());
+  }
+}
+
+// A cancelled request tells the table that messages may be left, so a failure always has one.
+void Messenger::close() noexcept {
+  try {
+    if (health_.failed() && ranks() > 1) {
+      const auto room = std::make_shared<Warning>();
+      Transfers(*this, Traffic::kLedger, room)
+          .receive((rank() + 1) % ranks(), room.get(), sizeof(Warning));
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the table has seen its own failure.
+  }
+  cancel_requests();
   if (table_.release != nullptr) table_.release(table_.context);
 }
 
-// The warnings are cancelled and never tested, which tells the table that messages may be left.
 void Messenger::warn_contacts() noexcept {
   try {
-    warnings_.reserve(warnings_.size() +
-                      std::ranges::count(contacts_, true) * kWarnedTraffic.size());
+    warnings_.reserve(warnings_.size() + std::ranges::count(contacts_, true) * GSNCCL_CHANNELS);
   } catch (...) {
     return;
   }
+  const Warning* warning =
+      health_.status() == GSNCCL_ERROR_MISMATCH ? &kMismatchWarning : &kAbortWarning;
   for (int peer = 0; peer < ranks(); ++peer) {
     if (!contacts_[peer]) continue;
     contacts_[peer] = false;
-    for (const Traffic traffic : kWarnedTraffic) {
+    for (int32_t channel = 0; channel < GSNCCL_CHANNELS; ++channel) {
       void* request = nullptr;
-      if (table_.send(table_.context, peer, static_cast<int32_t>(traffic), &kWarning,
-                      sizeof(kWarning), &request) == 0) {
+      if (table_.send(table_.context, peer, channel, warning, sizeof(Warning), &request) == 0) {
         warnings_.push_back(request);
       }
     }
   }
 }
 
-void Messenger::cancel_warnings() noexcept {
+void Messenger::cancel_requests() noexcept {
+  ledger_->cancel_notes();
   for (void* request : std::exchange(warnings_, {})) table_.cancel(table_.context, request);
 }
 
@@ -82,7 +113,7 @@ Transfers::~Transfers() {
 
 template <class Start>
 void Transfers::start(Request whole, const Start& start_piece) {
-  last_poll_ = {};
+  patience_ = {};
   for (size_t offset = 0; offset < whole.bytes; offset += kLongestPiece) {
     Request& request = pending_.emplace_back(whole);
     request.bytes = std::min(kLongestPiece, whole.bytes - offset);
@@ -101,7 +132,7 @@ void Transfers::send(int peer, const void* data, size_t bytes) {
     return table.send(table.context, peer, static_cast<int32_t>(traffic_),
                       static_cast<const char*>(data) + offset, piece, handle);
   });
-  if (traffic_ != Traffic::kExchange && bytes > 0) {
+  if ((traffic_ == Traffic::kCollective || traffic_ == Traffic::kGrowth) && bytes > 0) {
     ++messenger_.setup_messages_;
     messenger_.setup_bytes_ += static_cast<int64_t>(bytes);
   }
@@ -125,43 +156,35 @@ bool Transfers::test() {
     if (code == 0 && done == 0) continue;
     pending_[i] = pending_.back();
     pending_.pop_back();
-    if (code != 0 || is_warning(request.inbox, request.bytes)) raise(request, code);
+    if (code != 0 || holds_warning(request.inbox, request.bytes)) raise(request, code);
     if (request.arrival != nullptr) *request.arrival = nanoseconds_now();
   }
   return pending_.empty();
 }
 
-bool Transfers::poll() {
+bool Transfers::poll(const Turns* exchange) {
   if (test()) return true;
-  // A long message moves only while we ask, so a caller's absence is not held against the peer.
-  const Clock::time_point now = Clock::now();
-  const Clock::time_point last = std::exchange(last_poll_, now);
-  polled_since_ = last == Clock::time_point{}
-                      ? now
-                      : polled_since_ + std::max<Clock::duration>(now - last - kLongestGap, {});
-  keep_deadline(polled_since_);
+  keep_deadline(exchange, false);
   return false;
 }
 
-void Transfers::wait() {
+void Transfers::wait(const Turns* exchange) {
   for (int poll = 0; poll < kEagerPolls; ++poll) {
     if (test()) return;
   }
-  for (const Clock::time_point since = Clock::now(); !test(); std::this_thread::yield()) {
-    keep_deadline(since);
-  }
+  for (patience_ = {}; !test(); std::this_thread::yield()) keep_deadline(exchange, true);
 }
 
-void Transfers::keep_deadline(Clock::time_point since) {
-  Health& health = messenger_.health_;
-  health.critical([&] {
-    health.check();
-    if (!health.overdue(since)) return;
-    const auto silent = std::ranges::max_element(
-        pending_, {}, [](const Request& request) { return request.inbox != nullptr; });
-    const bool exchange = traffic_ == Traffic::kExchange || traffic_ == Traffic::kGrowth;
-    throw health.timeout_error(text("rank ", silent->peer),
-                               exchange ? "an exchange" : "a collective call");
+void Transfers::keep_deadline(const Turns* exchange, bool blocked) {
+  std::vector<int> awaited;
+  messenger_.ledger().keep_waiting(patience_, exchange, blocked, [&] {
+    // A rank whose message is missing is more likely at fault than one that has not taken ours.
+    for (const bool receives : {true, false}) {
+      for (const Request& request : pending_) {
+        if ((request.inbox != nullptr) == receives) awaited.push_back(request.peer);
+      }
+    }
+    return std::span<const int>(awaited);
   });
 }
 
@@ -169,13 +192,22 @@ void Transfers::raise(const Request& request, int code) {
   const bool overran = request.inbox != nullptr && code == GSNCCL_ERROR_MISMATCH;
   try {
     // A warning does not fit where a one-byte answer was due.
-    if (code == 0 || (overran && request.bytes < sizeof(kWarning))) throw failure_on(request.peer);
+    Warning warning = kAbortWarning;
+    if (code == 0) std::memcpy(&warning, request.inbox, sizeof(warning));
+    if (code == 0 || (overran && request.bytes < sizeof(warning))) {
+      throw failure_on(request.peer, warning.status);
+    }
     if (overran) {
+      messenger_.ledger().compare(request.peer);
       fail(code, "rank ", request.peer, " disagrees on an exchange: it sent more than this ",
            "rank's fields' types and components make");
     }
     if (code == GSNCCL_ERROR_ABORTED) {
       fail(code, "rank ", request.peer, " has given up a call that this rank waits for");
+    }
+    if (code == GSNCCL_ERROR_STATE) {
+      fail(GSNCCL_ERROR_MESSAGING,
+           "messaging has ended: free the communicator before MPI_Finalize");
     }
     fail(GSNCCL_ERROR_MESSAGING, "a message between this rank and rank ", request.peer,
          " failed: the messaging callback returned ", code);

@@ -10,27 +10,32 @@
 
 namespace gsnccl {
 
+class Ledger;
+struct Turns;
+
 // Traffic that has no common order keeps to separate channels.
-enum class Traffic : int32_t { kCollective, kExchange, kGrowth, kFarewell };
+enum class Traffic : int32_t { kCollective, kExchange, kGrowth, kLedger };
 
 class Messenger {
  public:
   Messenger(const gsnccl_messaging& table, Health& health);
   Messenger(const Messenger&) = delete;
   Messenger& operator=(const Messenger&) = delete;
-  ~Messenger() { cancel_warnings(); }
+  ~Messenger();
 
-  // Ranks that may come to wait for this one, and so are warned if it fails.
+  // Ranks that may come to wait for this one, and so hear when it fails or frees the communicator.
   void add_contacts(std::span<const int> ranks) noexcept {
     for (const int rank : ranks) contacts_[rank] = true;
   }
 
-  // The last use of the table.
-  void close();
+  // The last uses of the table, in this order. The first is collective, and may record a failure.
+  void say_farewell() noexcept;
+  void close() noexcept;
 
   int rank() const { return table_.rank; }
   int ranks() const { return table_.ranks; }
   Health& health() const { return health_; }
+  Ledger& ledger() const { return *ledger_; }
 
   int64_t setup_messages() const { return setup_messages_; }
   int64_t setup_bytes() const { return setup_bytes_; }
@@ -39,12 +44,13 @@ class Messenger {
   friend class Transfers;
 
   void warn_contacts() noexcept;
-  void cancel_warnings() noexcept;
+  void cancel_requests() noexcept;
 
   gsnccl_messaging table_;
   Health& health_;
   std::vector<bool> contacts_;   // by rank
   std::vector<void*> warnings_;  // requests
+  std::unique_ptr<Ledger> ledger_;
   int64_t setup_messages_ = 0;
   int64_t setup_bytes_ = 0;
 };
@@ -65,9 +71,10 @@ class Transfers {
 
   // Whether all are complete.
   bool test();
-  // The same, for a caller that will ask until they are: it keeps the deadline.
-  bool poll();
-  void wait();
+  // These two keep the deadline, the first for a caller that will ask until they are complete.
+  // `exchange` is the one that they belong to, or null in a collective call.
+  bool poll(const Turns* exchange);
+  void wait(const Turns* exchange);
 
  private:
   struct Request {
@@ -80,7 +87,7 @@ class Transfers {
 
   template <class Start>
   void start(Request whole, const Start& start_piece);
-  void keep_deadline(Clock::time_point since);
+  void keep_deadline(const Turns* exchange, bool blocked);
   // A `code` of 0 stands for a warning that has arrived.
   [[noreturn]] void raise(const Request& request, int code);
 
@@ -88,7 +95,7 @@ class Transfers {
   Traffic traffic_;
   std::unique_ptr<std::shared_ptr<void>> buffers_;
   std::vector<Request> pending_;
-  Clock::time_point polled_since_{}, last_poll_{};
+  Patience patience_;
 };
 
 }  // namespace gsnccl

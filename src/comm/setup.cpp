@@ -5,6 +5,7 @@
 #include <bit>
 #include <climits>
 
+#include "comm/ledger.hpp"
 #include "core/large_vector.hpp"
 
 namespace gsnccl {
@@ -27,7 +28,7 @@ constexpr std::array kPurposeNames{"gsnccl_comm_create",   "gsnccl_comm_nccl",
                                    "the making of a plan", "the making of a plan from another",
                                    "gsnccl_assemble",      "gsnccl_watch_report"};
 
-struct Step {
+struct StepBuffers {
   std::vector<Words> outgoing, incoming;
   std::vector<Envelope> sent, received;
   std::vector<char> target_has_room, we_have_room;
@@ -42,12 +43,12 @@ std::vector<Words> Setup::exchange(std::span<const int> targets, std::vector<Wor
   messenger_.add_contacts(sources);
   messenger_.health().critical([&] {
     outgoing.resize(targets.size());
-    const auto step = std::make_shared<Step>(
-        Step{std::move(outgoing), std::vector<Words>(sources.size()),
-             std::vector<Envelope>(targets.size()), std::vector<Envelope>(sources.size()),
-             std::vector<char>(targets.size()), std::vector<char>(sources.size())});
-    Transfers transfers(
-        messenger_, purpose_ == Purpose::kGrowth ? Traffic::kGrowth : Traffic::kCollective, step);
+    const auto step = std::make_shared<StepBuffers>(
+        StepBuffers{std::move(outgoing), std::vector<Words>(sources.size()),
+                    std::vector<Envelope>(targets.size()), std::vector<Envelope>(sources.size()),
+                    std::vector<char>(targets.size()), std::vector<char>(sources.size())});
+    Transfers transfers(messenger_, exchange_ != nullptr ? Traffic::kGrowth : Traffic::kCollective,
+                        step);
 
     for (size_t s = 0; s < sources.size(); ++s) {
       transfers.receive(sources[s], &step->received[s], sizeof(Envelope));
@@ -60,7 +61,7 @@ std::vector<Words> Setup::exchange(std::span<const int> targets, std::vector<Wor
         std::ranges::copy(step->outgoing[t], envelope.contents.begin());
       transfers.send(targets[t], &envelope, envelope.bytes());
     }
-    transfers.wait();
+    transfers.wait(exchange_);
 
     for (size_t s = 0; s < sources.size(); ++s) {
       const Envelope& envelope = step->received[s];
@@ -77,7 +78,7 @@ std::vector<Words> Setup::exchange(std::span<const int> targets, std::vector<Wor
       if (!step->sent[t].holds_contents())
         transfers.receive(targets[t], &step->target_has_room[t], 1);
     }
-    transfers.wait();
+    transfers.wait(exchange_);
 
     for (size_t s = 0; s < sources.size(); ++s) {
       if (step->we_have_room[s] == 0) continue;
@@ -89,7 +90,7 @@ std::vector<Words> Setup::exchange(std::span<const int> targets, std::vector<Wor
       transfers.send(targets[t], step->outgoing[t].data(),
                      std::span(step->outgoing[t]).size_bytes());
     }
-    transfers.wait();
+    transfers.wait(exchange_);
 
     // Last, since a failure now leaves no message of this step unanswered.
     for (size_t s = 0; s < sources.size(); ++s) {
@@ -138,6 +139,7 @@ struct Setup::Vote {
 
 Setup::Vote Setup::vote(Vote own) {
   static_assert(sizeof(Vote) <= sizeof(Envelope::contents));
+  if (!std::exchange(has_voted_, true)) messenger_.ledger().enter_collective();
   own.purposes = uint64_t{1} << static_cast<int>(purpose_);
   if (error_ && error_is_ours_) own.say(rank(), error_->status(), error_->what());
   messenger_.health().critical([&] {

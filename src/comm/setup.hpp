@@ -14,12 +14,15 @@
 
 namespace gsnccl {
 
-// What the ranks are doing together. All but the last begin with a vote, which compares it.
-enum class Purpose : uint8_t { kComm, kNccl, kPlan, kDerivedPlan, kAssemble, kReport, kGrowth };
+// What the ranks are doing together. Each begins with a vote, which compares it.
+enum class Purpose : uint8_t { kComm, kLend, kPlan, kDerivedPlan, kAssemble, kReport };
 
 class Setup {
  public:
   Setup(Messenger& messenger, Purpose purpose) : messenger_(messenger), purpose_(purpose) {}
+  // For an exchange that makes room with its peers. Other ranks take no part, so there is no vote.
+  Setup(Messenger& messenger, const Turns& exchange)
+      : messenger_(messenger), exchange_(&exchange) {}
 
   int rank() const { return messenger_.rank(); }
   int ranks() const { return messenger_.ranks(); }
@@ -74,7 +77,9 @@ class Setup {
   Vote vote(Vote own);
 
   Messenger& messenger_;
-  Purpose purpose_;
+  Purpose purpose_{};
+  const Turns* exchange_ = nullptr;
+  bool has_voted_ = false;
   std::optional<Error> error_;
   bool error_is_ours_ = true;
 };

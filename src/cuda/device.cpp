@@ -28,15 +28,15 @@ Device Device::open(int ordinal) {
   CUdevice wanted = 0;
   CUdevice current = 0;
   Device device{ordinal};
-  check_driver(driver().device_at(&wanted, ordinal), "cuDeviceGet");
-  if (driver().current_device(&current) == CUDA_SUCCESS && current == wanted) {
-    check_driver(driver().current_context(&device.context), "cuCtxGetCurrent");
-  } else {
-    // Never released, as by the runtime: a peer may still store into a failed communicator's
-    // memory.
-    check_driver(driver().retain_primary_context(&device.context, wanted),
-                 "cuDevicePrimaryCtxRetain");
+  GSNCCL_DRIVER(cuDeviceGet, &wanted, ordinal);
+  if (driver().cuCtxGetDevice(&current) == CUDA_SUCCESS && current == wanted) {
+    GSNCCL_DRIVER(cuCtxGetCurrent, &device.context);
   }
+  if (device.context == nullptr || context_id(device.context) == 0) {
+    // Never released, as by the runtime.
+    GSNCCL_DRIVER(cuDevicePrimaryCtxRetain, &device.context, wanted);
+  }
+  device.id = context_id(device.context);
   return device;
 }
 

@@ -8,6 +8,7 @@
 
 #include <string>
 
+#include "core/error.hpp"
 #include "cuda/driver.hpp"
 
 namespace gsnccl {
@@ -18,62 +19,80 @@ int device_count();
 // Why this process cannot use any GPU, or "".
 std::string gpu_obstacle();
 
+// Of the current context, if none is given. It is 0 for a context that has been destroyed. After
+// cudaDeviceReset the primary context comes back under its old handle, but with a new id.
+inline uint64_t context_id(CUcontext context = nullptr) {
+  unsigned long long id = 0;
+  return driver().cuCtxGetId(context, &id) == CUDA_SUCCESS ? id + 1 : 0;
+}
+
 // A GPU, and the context on it that owns a communicator's streams, events and memory.
 struct Device {
   // With this thread's current context if that is on the GPU, and otherwise with the primary one.
   static Device open(int ordinal);
 
-  bool is_current() const {
-    CUcontext current = nullptr;
-    driver().current_context(&current);
-    return current == context;
+  bool is_current() const { return context_id() == id; }
+  bool is_lost() const { return context_id(context) != id; }
+  void check_not_lost() const {
+    if (!is_lost()) return;
+    fail(GSNCCL_ERROR_CUDA, "the communicator's CUDA context has been destroyed, as by ",
+         "cudaDeviceReset: free the communicator, and make a new one");
   }
 
   int ordinal = -1;
   CUcontext context = nullptr;
+  uint64_t id = 0;
 };
 
 // It also undoes a change of context inside it, and every call of NCCL may make one. Tear-down uses
-// it, so it does not throw: what makes it fail makes the next call of CUDA fail.
+// it, so it does not throw.
 class ContextScope {
  public:
-  explicit ContextScope(const Device& device) : ContextScope(device, true) {}
+  // Without a device it does nothing.
+  explicit ContextScope(const Device* device)
+      : pushed_(device != nullptr && !device->is_lost() &&
+                driver().cuCtxPushCurrent(device->context) == CUDA_SUCCESS) {}
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
     CUcontext popped = nullptr;
-    if (pushed_) driver().pop_context(&popped);
+    if (pushed_) driver().cuCtxPopCurrent(&popped);
   }
 
  protected:
-  ContextScope(const Device& device, bool needed)
-      : pushed_(needed && driver().push_context(device.context) == CUDA_SUCCESS) {}
-
- private:
   bool pushed_;
 };
 
 // For exchanges: it costs one query if the context is current already.
 class DeviceScope : ContextScope {
  public:
-  explicit DeviceScope(const Device& device) : ContextScope(device, !device.is_current()) {}
+  explicit DeviceScope(const Device* device) : ContextScope(nullptr) {
+    if (device == nullptr || device->is_current()) return;
+    device->check_not_lost();
+    GSNCCL_DRIVER(cuCtxPushCurrent, device->context);
+    pushed_ = true;
+  }
 };
 
 // For set-up and tear-down, which allocate and wait on our own streams. CUDA would otherwise break
 // any graph capture under way in the process, although these calls have no part in it.
 class SetupScope {
  public:
-  explicit SetupScope(const Device& device) : context_(device) {
-    cudaThreadExchangeStreamCaptureMode(&mode_);
+  explicit SetupScope(const Device* device) : context_(device), has_device_(device != nullptr) {
+    swap_mode();
   }
-  explicit SetupScope(int ordinal) : SetupScope(Device::open(ordinal)) {}
   SetupScope(const SetupScope&) = delete;
   SetupScope& operator=(const SetupScope&) = delete;
-  ~SetupScope() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~SetupScope() { swap_mode(); }
 
  private:
+  void swap_mode() {
+    if (has_device_) driver().cuThreadExchangeStreamCaptureMode(&mode_);
+  }
+
   ContextScope context_;
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+  bool has_device_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 }  // namespace gsnccl

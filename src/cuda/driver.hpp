@@ -6,24 +6,29 @@
 
 namespace gsnccl {
 
+#define GSNCCL_DRIVER_CALLS(X)                                                                    \
+  X(cuGetErrorString)                                                                             \
+  X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent)           \
+      X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPushCurrent) X(cuCtxPopCurrent)                      \
+          X(cuThreadExchangeStreamCaptureMode) X(cuPointerGetAttributes) X(cuStreamIsCapturing)   \
+              X(cuStreamQuery) X(cuEventQuery) X(cuLaunchKernelEx) X(cuMemCreate) X(cuMemRelease) \
+                  X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap)            \
+                      X(cuMemSetAccess) X(cuMemExportToShareableHandle)                           \
+                          X(cuMemImportFromShareableHandle)
+
+// The runtime lacks some of these, would make a context for others, and would add a few percent to
+// a small exchange.
 struct Driver {
   // All are null unless the process has loaded the driver. This never loads it.
   static Driver find();
 
-  decltype(&cuGetErrorString) error_string;
-  decltype(&cuDeviceGet) device_at;
-  decltype(&cuDevicePrimaryCtxRetain) retain_primary_context;
-  decltype(&cuCtxGetCurrent) current_context;
-  decltype(&cuCtxGetDevice) current_device;
-  decltype(&cuCtxPushCurrent) push_context;
-  decltype(&cuCtxPopCurrent) pop_context;
-  decltype(&cuPointerGetAttributes) pointer_attributes;
-  // The runtime's own would add a few percent to a small exchange.
-  decltype(&cuStreamIsCapturing) is_capturing;
-  decltype(&cuLaunchKernelEx) launch;
+#define GSNCCL_MEMBER(name) decltype(&::name) name;
+  GSNCCL_DRIVER_CALLS(GSNCCL_MEMBER)
+#undef GSNCCL_MEMBER
+  CUresult (*cuCtxRecordEvent)(CUcontext, CUevent);  // null before CUDA 12.5
 };
 
-// Only for use once the runtime has found a GPU.
+// Only for use once the driver is known to be loaded.
 inline const Driver& driver() {
   static const Driver found = Driver::find();
   return found;
@@ -38,3 +43,5 @@ inline void check_driver(CUresult result, const char* call) {
 }
 
 }  // namespace gsnccl
+
+#define GSNCCL_DRIVER(name, ...) ::gsnccl::check_driver(::gsnccl::driver().name(__VA_ARGS__), #name)

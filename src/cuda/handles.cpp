@@ -37,7 +37,7 @@ cudaStream_t Handles::stream() {
   if (stream_ != nullptr) return stream_;
   cudaStream_t made = nullptr;
   GSNCCL_CUDA(cudaStreamCreate(&made));
-  own_stream_.reset(made);
+  own_stream_ = Stream(made, {context_id()});
   return stream_ = made;
 }
 
@@ -52,7 +52,7 @@ void* Handles::cublas() {
   const auto destroy = find<void*>(library, "cublasDestroy_v2");
   void* handle = nullptr;
   call(library, "cublasCreate_v2", &handle);
-  decltype(cublas_) made(handle, destroy);
+  decltype(cublas_) made(handle, {destroy, context_id()});
   call(library, "cublasSetStream_v2", handle, stream());
   cublas_ = std::move(made);
   return handle;

@@ -15,10 +15,18 @@ class Handles {
   void* cublas();
 
  private:
+  struct CublasReleaser {
+    int (*destroy)(void*);
+    uint64_t context;
+    void operator()(void* handle) const {
+      if (context_id() == context) destroy(handle);
+    }
+  };
+
   cudaStream_t stream_;
   Stream own_stream_;
   Event event_;
-  std::unique_ptr<void, int (*)(void*)> cublas_{nullptr, nullptr};
+  std::unique_ptr<void, CublasReleaser> cublas_{nullptr, {}};
 };
 
 }  // namespace gsnccl

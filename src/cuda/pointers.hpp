@@ -2,11 +2,16 @@
 
 #include <cstdint>
 
-#include "cuda/driver.hpp"
+#include "cuda/device.hpp"
 
 namespace gsnccl {
 
-enum class Space : uint8_t { kPageable, kPinned, kManaged, kDevice };
+enum class Space : uint8_t {
+  kPageable,   // ordinary host memory
+  kReachable,  // host memory that a GPU can reach: pinned, or any where the GPU shares page tables
+  kManaged,
+  kDevice,
+};
 
 struct Residence {
   Space space = Space::kPageable;
@@ -17,13 +22,14 @@ struct Residence {
 // context, which a host-only user must not pay for. With no driver loaded, all is host memory.
 class PointerInspector {
  public:
-  Residence inspect(const void* pointer) const;
+  // `device` may be null. `stream` is the one on which the pointer is to be used.
+  Residence inspect(const void* pointer, const Device* device, cudaStream_t stream) const;
 
  private:
   bool find_driver() const;
 
   // The application may load the driver at any time.
-  mutable decltype(&cuPointerGetAttributes) query_ = nullptr;
+  mutable bool has_driver_ = false;
   mutable uint64_t libraries_seen_ = 0;
 };
 

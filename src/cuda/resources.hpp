@@ -1,65 +1,48 @@
-// Owners of CUDA resources.
+// Owners of CUDA resources. Making and destroying one need its context to be current.
+//
+// None of them waits for the device when it ends, as cudaFree and cudaFreeHost would: that could
+// deadlock against another communicator's waiting kernel. pool.hpp has device memory.
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "cuda/check.hpp"
 #include "cuda/device.hpp"
 
 namespace gsnccl {
 
+// A handle that cudaDeviceReset has destroyed must not be touched again.
 template <auto release>
 struct Releaser {
+  uint64_t context;
+
   template <class T>
   void operator()(T* resource) const {
-    release(resource);
+    if (context_id() == context) release(resource);
   }
 };
 
 using Stream = std::unique_ptr<CUstream_st, Releaser<cudaStreamDestroy>>;
 using Event = std::unique_ptr<CUevent_st, Releaser<cudaEventDestroy>>;
-using IpcMapping = std::unique_ptr<char, Releaser<cudaIpcCloseMemHandle>>;
-template <class T>
-using DeviceMemory = std::unique_ptr<T, Releaser<cudaFree>>;
-template <class T>
-using MappedMemory = std::unique_ptr<T, Releaser<cudaFreeHost>>;
 
 // It has the highest priority, and does not synchronise with the default stream.
-inline Stream make_stream() {
-  int least = 0;
-  int greatest = 0;
-  GSNCCL_CUDA(cudaDeviceGetStreamPriorityRange(&least, &greatest));
-  cudaStream_t stream = nullptr;
-  GSNCCL_CUDA(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, greatest));
-  return Stream(stream);
-}
+Stream make_stream();
+Event make_event();
 
-inline Event make_event() {
-  cudaEvent_t event = nullptr;
-  GSNCCL_CUDA(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  return Event(event);
-}
+// One for each context, for work that waits for no peer. Making many streams waits for the device.
+cudaStream_t setup_stream();
+
+// Zeroed host memory that kernels reach at the same address. The host can still read it after a
+// reset of the device. It is never given back to the system, but kept for the next request.
+std::shared_ptr<void> allocate_pinned_bytes(size_t bytes);
 
 template <class T>
-DeviceMemory<T> allocate_device(size_t count) {
-  void* memory = nullptr;
-  GSNCCL_CUDA(cudaMalloc(&memory, count * sizeof(T)));
-  return DeviceMemory<T>(static_cast<T*>(memory));
+std::shared_ptr<T> allocate_pinned() {
+  return std::static_pointer_cast<T>(allocate_pinned_bytes(sizeof(T)));
 }
 
-// Zeroed host memory that kernels reach at the same address.
-template <class T>
-MappedMemory<T> allocate_mapped() {
-  void* memory = nullptr;
-  GSNCCL_CUDA(cudaHostAlloc(&memory, sizeof(T), cudaHostAllocMapped | cudaHostAllocPortable));
-  return MappedMemory<T>(new (memory) T{});
-}
-
-// In any direction, after the stream's earlier work.
-inline void copy_and_wait(void* to, const void* from, size_t bytes, cudaStream_t stream) {
-  GSNCCL_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
-  GSNCCL_CUDA(cudaStreamSynchronize(stream));
-}
+// These return when the device has done them. A copy is in any direction.
+void copy_and_wait(void* to, const void* from, size_t bytes, cudaStream_t stream = setup_stream());
+void fill_and_wait(void* to, uint8_t value, size_t bytes);
 
 }  // namespace gsnccl

@@ -9,12 +9,13 @@
 namespace gsnccl {
 
 // A caller's stream, as it is during one call.
-struct Queue {
-  explicit Queue(cudaStream_t handle);
+struct StreamState {
+  StreamState() = default;
+  explicit StreamState(cudaStream_t handle);
 
   unsigned long long id() const;
 
-  cudaStream_t stream;
+  cudaStream_t stream = nullptr;
   unsigned long long capture = 0;  // 0 unless it is being captured
   cudaGraph_t graph = nullptr;
 
@@ -25,16 +26,20 @@ struct Queue {
 // A point in a stream, for later work to follow.
 class StreamMark {
  public:
-  void set(const Queue& queue);
+  void set(const StreamState& state);
 
   // Work in a graph follows only a mark in the same capture.
-  void follow(const Queue& queue) const;
+  void follow(const StreamState& state) const;
 
-  // Draws a stream that is not being captured into the mark's capture, if that is still open.
-  void join_capture(cudaStream_t stream) const;
+  // Makes one of our own streams follow the mark, in its capture if it is `captured`.
+  StreamState branch(cudaStream_t stream, bool captured) const;
 
-  // Blocks until the last mark outside a graph is reached.
-  void synchronize() const noexcept;
+  // Draws a stream that is not being captured into the mark's capture. False if that has ended, or
+  // has been invalidated.
+  bool join_capture(cudaStream_t stream) const;
+
+  // Whether the last mark outside a graph has been reached, or never will be.
+  bool is_reached() const noexcept;
 
  private:
   struct Point {
@@ -50,7 +55,7 @@ class StreamMark {
 // Counts the graphs that have captured some work and still exist.
 class GraphCount {
  public:
-  void add(const Queue& queue);
+  void add(const StreamState& state);
   bool any() const { return *graphs_ > 0; }
 
  private:

@@ -2,44 +2,45 @@
 
 #include <list>
 
-#include "comm/setup.hpp"
 #include "cuda/handles.hpp"
 #include "cuda/pointers.hpp"
+#include "exchange/executor.hpp"
 #include "profile/recorder.hpp"
 
 namespace gsnccl {
-
-class DevicePlan;
-class Fabric;
 
 class Communicator {
  public:
   explicit Communicator(const gsnccl_messaging& table);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
-  ~Communicator();
+  ~Communicator() { close_device(); }
 
   // Collective.
   void open(Setup& setup, const gsnccl_comm_config* config);
 
   Health& health() const { return health_; }
   Messenger& messenger() { return messenger_; }
-  Fabric* fabric() const { return fabric_.get(); }  // null if it serves host memory only
-  int device() const { return device_.ordinal; }
-  const std::string& host_only_reason() const { return host_only_reason_; }
-  const PointerInspector& pointers() const { return pointers_; }
+  Transports& transports() const { return *transports_; }
   Recorder& recorder() const { return recorder_; }
 
-  // Throws if it serves host memory only.
-  Fabric& device_fabric() const;
+  // These three are null or -1 if it serves host memory only.
+  Gpu* gpu() const { return gpu_.get(); }
+  const Device* context() const { return gpu_ ? &gpu_->device() : nullptr; }
+  int device() const { return gpu_ ? gpu_->device().ordinal : -1; }
+  const std::string& host_only_reason() const { return host_only_reason_; }
+  // Throws unless it has a device that can be used.
+  const Device& usable_device() const;
+
+  Residence inspect(const void* pointer, void* stream) const {
+    return pointers_.inspect(pointer, context(), static_cast<cudaStream_t>(stream));
+  }
 
   template <class Handle>
   Handle lend(Handle (Handles::*get)()) {
-    Handles& made = handles();
-    const SetupScope scope(device_);
-    return (made.*get)();
+    const SetupScope scope(&usable_device());
+    return ((*handles_).*get)();
   }
-  void* lend_nccl();
 
   gsnccl_comm_info info() const;
 
@@ -48,30 +49,31 @@ class Communicator {
 
   void add_plan() { ++plans_; }
 
-  // Keeps a freed plan's device part until no graph needs it.
-  void remove_plan(std::list<DevicePlan>& device_part) noexcept;
+  // Waits for a freed plan's queued work, and keeps its executors until no graph needs them.
+  void remove_plan(std::list<Executor>& executors) noexcept;
+  void drop_retired() noexcept;
 
   // Throws if something still uses the communicator.
   void check_unused();
-  // Checks that, and ends its connections.
+  // Collective. Ends the connections of an unused communicator, whatever fails. Then throws any
+  // failure that the caller has not heard of.
   void close();
 
  private:
-  Handles& handles() const;
-  void open_device(gsnccl_comm_config config);
-  void sweep() noexcept;
+  std::string open_device(gsnccl_comm_config config);
   void close_device() noexcept;
 
   mutable Health health_;
   Messenger messenger_;
-  Device device_;
   std::string host_only_reason_;
-  std::unique_ptr<Fabric> fabric_;
+  std::unique_ptr<Gpu> gpu_;
+  std::optional<Handles> handles_;
+  std::unique_ptr<Transports> transports_;
   PointerInspector pointers_;
   mutable Recorder recorder_;
   uint64_t serials_ = 0;
   int64_t plans_ = 0;
-  std::list<DevicePlan> retired_;
+  std::list<Executor> retired_;
 };
 
 }  // namespace gsnccl

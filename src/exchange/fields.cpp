@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "exchange/overlap.hpp"
+#include "exchange/aliasing.hpp"
 
 namespace gsnccl {
 namespace {
@@ -44,17 +44,21 @@ class Descriptors {
 
 int64_t components_of(const gsnccl_field& given) { return std::max(given.components, 1); }
 
+Type type_of(const gsnccl_field& given, Name name) {
+  require(given.type >= 1 && given.type <= std::ssize(kTypes), name, ".type is ", given.type,
+          ", which is no gsnccl_type");
+  return kTypes[given.type - 1];
+}
+
 uint32_t element_size(const gsnccl_field& given, Name name, int op) {
-  if (given.type == GSNCCL_BYTES) {
+  const int size = type_of(given, name).field_bytes;
+  if (size == 0) {
     require(given.element_size > 0, name, ".element_size is ", given.element_size,
             ", but GSNCCL_BYTES needs the size of an element");
     require(op == GSNCCL_COPY || op == GSNCCL_OP_LATER, name, ".type is GSNCCL_BYTES, which can ",
             "only be copied, but op is ", operation_name(op));
     return given.element_size;
   }
-  require(given.type >= GSNCCL_F32 && given.type <= GSNCCL_I64, name, ".type is ", given.type,
-          ", which is no gsnccl_type");
-  const int size = given.type == GSNCCL_F64 || given.type == GSNCCL_I64 ? 8 : 4;
   require(given.element_size == 0 || given.element_size == size, name, ".element_size is ",
           given.element_size, ", but its type has ", size, " bytes");
   require(reinterpret_cast<uintptr_t>(given.data) % size == 0, name, ".data is ", given.data,
@@ -79,6 +83,9 @@ Field read_field(const gsnccl_field& given, Name name, int64_t entries, int op) 
   require(given.entry_stride >= 0 && given.entry_stride <= UINT32_MAX / size, name,
           ".entry_stride is ", given.entry_stride, ", but entries lie 1 element to 4 GiB apart");
   const int64_t components = components_of(given);
+  require(components == 1 || given.entry_stride <= 1 || given.component_stride != 0, name,
+          ".entry_stride is ", given.entry_stride, ", so its components need a component_stride ",
+          "too: 1 if they are interleaved");
   const int64_t component_stride = given.component_stride != 0 ? given.component_stride
                                    : components > 1            ? given.count
                                                                : 1;
@@ -92,20 +99,20 @@ Field read_field(const gsnccl_field& given, Name name, int64_t entries, int op) 
           .entry_stride = entry_stride,
           .first_lane = kNoLane,
           .record_offset = 0,
-          .type = given.type,
+          .type = type_of(given, name),
           .element_size = size};
 }
 
-bool is_on_device(const gsnccl_field& given, Name name, const Communicator& comm) {
-  const Residence found = comm.pointers().inspect(given.data);
-  if (given.memory == GSNCCL_MEMORY_HOST) {
+bool is_on_device(const gsnccl_field& given, Name name, const Communicator& comm, Call& call) {
+  const Residence found = comm.inspect(given.data, call.stream);
+  const bool is_devices =
+      found.space == Space::kDevice || (found.space == Space::kManaged && comm.device() >= 0);
+  if (given.memory == GSNCCL_MEMORY_HOST || (given.memory == GSNCCL_MEMORY_AUTO && !is_devices)) {
     require(found.space != Space::kDevice, name, ".memory is GSNCCL_MEMORY_HOST, but ", given.data,
             " is device memory");
+    call.gpu_reaches = call.gpu_reaches || found.space != Space::kPageable;
     return false;
   }
-  const bool managed_for_device = found.space == Space::kManaged && comm.device() >= 0;
-  if (given.memory == GSNCCL_MEMORY_AUTO && found.space != Space::kDevice && !managed_for_device)
-    return false;
   require(comm.device() >= 0, name, ".memory is the device's, but the communicator serves host ",
           "memory only: ", comm.host_only_reason());
   require(found.space != Space::kPageable, name, ".memory is GSNCCL_MEMORY_DEVICE, but ",
@@ -148,7 +155,7 @@ void check_placement(const Descriptors& given, const Communicator& comm, Call& c
   while (first < given.size() && given.entries(first) == 0) ++first;
   int f = first;
   for (; f < given.size() && given.entries(f) > 0; ++f) {
-    const bool on_device = is_on_device(given[f], given.name(f), comm);
+    const bool on_device = is_on_device(given[f], given.name(f), comm, call);
     if (f == first) call.on_device = on_device;
     require(on_device == call.on_device, given.name(f), " is in ", on_device ? "device" : "host",
             " memory, but ", given.name(first), " is in ", on_device ? "host" : "device",
@@ -181,7 +188,7 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
   require(given.in_place() || list.destinations != nullptr, "to is NULL");
   call.fields.clear();
   call.lanes = call.record = 0;
-  call.on_device = false;
+  call.on_device = call.gpu_reaches = false;
   uint64_t contents = 0;
   for (int f = 0; f < given.size(); ++f) {
     Field& field =
@@ -192,17 +199,17 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
     }
     field.first_lane = call.lanes;
     field.record_offset = call.record;
-    const int64_t bytes =
-        components_of(given[f]) * round_up<int64_t>(field.element_size, kPieceBytes);
+    const int64_t words = divide_up<int64_t>(field.element_size, field.type.word_bytes);
+    const int64_t bytes = components_of(given[f]) * words * field.type.word_bytes;
     require(call.record + bytes <= GSNCCL_MAX_ENTRY_BYTES, given.name(f), ".components is ",
             given[f].components, ", which brings an entry to ", call.record + bytes,
             " bytes: the limit is ", int{GSNCCL_MAX_ENTRY_BYTES});
     call.record += bytes;
-    call.lanes += bytes / (field.type == GSNCCL_BYTES ? kPieceBytes : field.element_size);
-    if (f == 0 || field.type != call.fields[f - 1].type ||
+    call.lanes += bytes / field.type.word_bytes;
+    if (f == 0 || given[f].type != given[f - 1].type ||
         field.element_size != call.fields[f - 1].element_size) {
-      contents =
-          mix(contents + (uint64_t{field.first_lane} << 32 | field.element_size << 3 | field.type));
+      const uint64_t kind = uint64_t{field.element_size} << 8 | given[f].type;
+      contents = mix(contents + (uint64_t{field.first_lane} << 32 | kind));
     }
   }
   check_placement(given, comm, call);

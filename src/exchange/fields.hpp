@@ -1,8 +1,8 @@
 // Checks the caller's field descriptors and turns them into a Call's lanes.
 #pragma once
 
+#include "backend/call.hpp"
 #include "exchange/communicator.hpp"
-#include "kernels/call.hpp"
 
 namespace gsnccl {
 
@@ -12,8 +12,8 @@ struct FieldList {
   const gsnccl_field* destinations = nullptr;  // for a schedule that writes other arrays
 };
 
-// `call.op` is set already. Returns a hash of what a message holds, which does not depend on the
-// layout or on how components are grouped into fields.
+// `call.op` and `call.stream` are set already. Returns a hash of what a message holds, which does
+// not depend on the layout or on how components are grouped into fields.
 uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicator& comm,
                      Call& call);
 

@@ -1,7 +1,6 @@
 // What the C interface's handles point to.
 #pragma once
 
-#include "exchange/device_plan.hpp"
 #include "exchange/plan.hpp"
 
 struct gsnccl_comm : gsnccl::Communicator {

@@ -1,7 +1,5 @@
-// Making and freeing a plan.
 #include "exchange/plan.hpp"
 
-#include "exchange/device_plan.hpp"
 #include "plan/assembled.hpp"
 
 namespace gsnccl {
@@ -10,41 +8,129 @@ Plan::Plan(Communicator& comm, int index_base) : comm_(comm), index_base_(index_
   comm_.add_plan();
 }
 
-Plan::~Plan() { comm_.remove_plan(device_); }
+// ---- Set-up ----
 
 void Plan::connect(Setup& setup, Schedule schedule) {
-  programs_[kExchange] = make_program(setup, std::move(schedule));
+  programs_[kExchange] = make_program(setup, kExchange, std::move(schedule));
 }
 
 void Plan::assemble(Setup& setup) {
-  if (programs_[kGather].schedule) return;
+  if (programs_[kGather].host != nullptr) return;
   Assembly assembly = assemble_ids(setup, schedule());
-  Program gather = make_program(setup, std::move(assembly.gather));
-  programs_[kScatter] = make_program(setup, std::move(assembly.scatter));
-  programs_[kGather] = std::move(gather);
+  const Program gather = make_program(setup, kGather, std::move(assembly.gather));
+  programs_[kScatter] = make_program(setup, kScatter, std::move(assembly.scatter));
+  programs_[kGather] = gather;
   assembled_ = assembly.info;
 }
 
-Plan::Program Plan::make_program(Setup& setup, Schedule schedule) {
-  Program program;
-  program.serial = comm_.next_serial();
+Program Plan::make_program(Setup& setup, Job job, Schedule schedule) {
+  Program program{job, comm_.next_serial()};
+  comm_.messenger().add_contacts(schedule.peers);
+  comm_.drop_retired();
+  const SetupScope scope(comm_.context());
   setup.attempt([&] {
-    program.schedule = std::make_shared<const Schedule>(std::move(schedule));
-    comm_.messenger().add_contacts(program.schedule->peers);
-    if (!programs_[kExchange].schedule) account_->name = "plan " + std::to_string(program.serial);
+    if (comm_.gpu() != nullptr) comm_.usable_device();
+    if (job == kExchange) profile_->name = "plan " + std::to_string(program.serial);
   });
-  setup.agree();
-  Fabric* fabric = comm_.fabric();
-  if (fabric == nullptr) return program;
-  const SetupScope scope(fabric->device());
-  fabric->connect(setup, program.schedule->peers);
+  comm_.transports().connect(setup, schedule.peers);
   setup.attempt([&] {
-    program.device = &device_.emplace_back(program.schedule, *fabric, program.serial);
+    Executor::Parts parts{.schedule = std::make_shared<const Schedule>(std::move(schedule)),
+                          .serial = program.serial,
+                          .name = [&recorder = comm_.recorder(),
+                                   profile = profile_] { return recorder.name_of(*profile); },
+                          .messenger = comm_.messenger(),
+                          .transports = comm_.transports(),
+                          .device = comm_.context()};
+    program.host = &executors_.emplace_back(parts);
+    parts.gpu = comm_.gpu();
+    if (parts.gpu != nullptr) program.device = &executors_.emplace_back(parts);
     comm_.recorder().prepare();
   });
   setup.agree();
-  program.device->prepare(setup);
+  if (program.device != nullptr) program.device->prepare(setup);
   return program;
+}
+
+const Program& Plan::program(Job job) const {
+  if (programs_[job].host != nullptr) return programs_[job];
+  require(schedule().id_groups != nullptr, "plan is not made from ids, so it has no assembled ",
+          "vectors: gsnccl_apply exchanges its entries");
+  fail(GSNCCL_ERROR_STATE, "the plan is not assembled: gsnccl_assemble comes first");
+}
+
+// ---- Exchanges ----
+
+Exchange& Plan::exchange_on(int tag) {
+  return exchanges_.try_emplace(tag, comm_, watch_, profile_, tag).first->second;
+}
+
+Exchange& Plan::read(Job job, FieldList fields, int op, int tag, void* deps, void* stream) {
+  comm_.health().check();
+  Exchange& exchange = exchange_on(tag);
+  exchange.read(program(job), fields, op, deps, stream);
+  return exchange;
+}
+
+void Plan::reserve(int64_t entry_bytes, int tag) {
+  comm_.health().check();
+  check_tag(tag, GSNCCL_TAG_APPLY);
+  require(entry_bytes > 0 && entry_bytes <= GSNCCL_MAX_ENTRY_BYTES, "entry_bytes is ", entry_bytes,
+          ", but it runs from 1 to ", int{GSNCCL_MAX_ENTRY_BYTES});
+  for (const Program& program : programs_) {
+    if (program.device == nullptr) continue;
+    comm_.usable_device();
+    program.device->reserve(tag, round_up<uint32_t>(entry_bytes, kPieceBytes));
+  }
+}
+
+std::vector<int64_t> Plan::stale_entries(FieldList fields, void* stream) {
+  comm_.health().check();
+  require((schedule().uncopyable >> kForward & 1) == 0,
+          "plan gives some entry two sources, so it has no owners to compare with");
+  return read(kExchange, fields, GSNCCL_COPY, GSNCCL_TAG_APPLY, nullptr, stream)
+      .stale_entries(programs_[kExchange]);
+}
+
+void Plan::check_idle() {
+  if (comm_.health().failed()) return;
+  for (auto& [tag, exchange] : exchanges_) {
+    if (exchange.is_in_flight())
+      fail(GSNCCL_ERROR_BUSY, "tag ", tag, " is in flight: gsnccl_nbwait comes first");
+  }
+}
+
+// ---- Queries ----
+
+const gsnccl_assembled_info& Plan::assembled() const {
+  program(kGather);
+  return assembled_;
+}
+
+gsnccl_plan_info Plan::info() const {
+  gsnccl_plan_info info{.count = schedule().count, .peers = std::ssize(schedule().peers)};
+  for (const Note& note : schedule().notes) info.shared += note.shared;
+  for (const Program& program : programs_) {
+    if (program.host == nullptr) continue;
+    info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes();
+    if (program.device == nullptr) continue;
+    info.device_table_bytes += program.device->backend().table_bytes();
+    info.device_buffer_bytes += program.device->buffer_bytes();
+  }
+  return info;
+}
+
+gsnccl_peer_info Plan::peer_info(int peer) const {
+  const std::vector<int>& peers = schedule().peers;
+  require(peer >= 0 && peer < std::ssize(peers), "peer is ", peer, ", but the plan has ",
+          peers.size(), " peers");
+  const Flow& flow = *schedule().flows[kForward];
+  const bool on_device = comm_.gpu() != nullptr;
+  const Link& link = comm_.transports().link(peers[peer], on_device);
+  return {.rank = link.rank,
+          .transport = link.transport->id(),
+          .sent = flow.slots[outbox_region(peer)],
+          .received = flow.slots[inbox_region(peer)],
+          .reason = (on_device ? link.reason : comm_.host_only_reason()).c_str()};
 }
 
 }  // namespace gsnccl

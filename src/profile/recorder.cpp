@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "profile/preloaded.hpp"
-#include "transport/fabric.hpp"
 
 namespace gsnccl {
 namespace {
@@ -43,9 +42,10 @@ void Recorder::open(int rank, int ranks, uint64_t group, const std::string& fold
   if (always_) folder_ = make_folder(folder);
 }
 
-void Recorder::attach(Fabric* fabric) {
+void Recorder::attach(const Transports* transports, Gpu* gpu) {
   ring_.reset();
-  fabric_ = fabric;
+  transports_ = transports;
+  gpu_ = gpu;
 }
 
 void Recorder::finish() {
@@ -54,13 +54,13 @@ void Recorder::finish() {
 
 void Recorder::prepare() {
   const std::scoped_lock lock(mutex_);
-  if (on()) ring();
+  if (on() && gpu_ != nullptr) ring();
 }
 
 StampRing& Recorder::ring() {
   if (!ring_) {
-    const SetupScope scope(fabric_->device());
-    ring_.emplace(fabric_->device(), std::bind_front(&Recorder::time, this));
+    const SetupScope scope(&gpu_->device());
+    ring_.emplace(*gpu_, std::bind_front(&Recorder::time, this));
   }
   return *ring_;
 }
@@ -71,15 +71,15 @@ void Recorder::begin(Probe& probe, Step step, const char* job, const Schedule& s
                      Call& call) noexcept {
   const std::scoped_lock lock(mutex_);
   Sample& sample = probe.sample;
-  push_range(sample.account->name);
+  push_range(sample.plan->name);
   probe.step_started = nanoseconds_now();
   if (step == Step::kWait) return;
-  probe.captured = probe.has_record = false;
+  probe.has_record = false;
   sample.epoch = 0;
   sample.started = probe.step_started;
   sample.split = step == Step::kSend;
   try {
-    sample.book = book_for(sample.account, job, schedule, call.on_device);
+    sample.book = book_for(sample.plan, job, schedule, call.on_device);
     sample.epoch = epoch_;
     if (!call.on_device) {
       probe.host_stamps.assign(kPeerArrivals + schedule.peers.size(), 0);
@@ -98,7 +98,7 @@ void Recorder::end(Probe& probe, Step step, const Schedule& schedule, const Call
                    bool done) noexcept {
   nvtxRangePop();
   const std::scoped_lock lock(mutex_);
-  if (step != Step::kWait && probe.has_record && (probe.captured || !done)) ring_->withdraw();
+  if (step != Step::kWait && probe.has_record && (call.captured || !done)) ring_->withdraw();
   if (!done || probe.sample.epoch != epoch_) return;
   try {
     count(probe, step, schedule, call);
@@ -110,25 +110,26 @@ void Recorder::end(Probe& probe, Step step, const Schedule& schedule, const Call
   }
 }
 
-uint32_t Recorder::book_for(const std::shared_ptr<Account>& account, const char* job,
+uint32_t Recorder::book_for(const std::shared_ptr<PlanProfile>& plan, const char* job,
                             const Schedule& schedule, bool on_device) {
-  std::vector<Account::Book>& books = account->books;
-  if (account->epoch != epoch_) {
-    if (accounts_.size() < kMostListedPlans) {
-      accounts_.push_back(account);
+  std::vector<PlanProfile::Book>& books = plan->books;
+  if (plan->epoch != epoch_) {
+    if (plans_.size() < kMostListedPlans) {
+      plans_.push_back(plan);
     } else {
       ++dropped_events_;
     }
     books.clear();
-    account->epoch = epoch_;
+    plan->epoch = epoch_;
   }
   for (uint32_t b = 0; b < books.size(); ++b) {
     if (books[b].job == job && books[b].on_device == on_device) return b;
   }
-  Account::Book book{job, on_device};
+  PlanProfile::Book book{job, on_device};
   for (const int peer : schedule.peers) {
-    book.peers.push_back(
-        {peer, on_device ? fabric_->link(peer).transport() : GSNCCL_TRANSPORT_HOST});
+    const Transport& transport = *transports_->link(peer, on_device).transport;
+    const Traits traits = transport.traits({&peer, 1});
+    book.peers.push_back({peer, transport.id(), !traits.driven_by_kernels && !traits.blocks_host});
   }
   books.push_back(std::move(book));
   return books.size() - 1;
@@ -136,9 +137,9 @@ uint32_t Recorder::book_for(const std::shared_ptr<Account>& account, const char*
 
 void Recorder::count(const Probe& probe, Step step, const Schedule& schedule, const Call& call) {
   const Span span{probe.step_started, nanoseconds_now()};
-  Account::Book& book = probe.sample.account->books[probe.sample.book];
+  PlanProfile::Book& book = probe.sample.plan->books[probe.sample.book];
   Totals more{.host_seconds = seconds_in(span.length())};
-  if (step != Step::kWait) (probe.captured ? more.captured : more.calls) = 1;
+  if (step != Step::kWait) (call.captured ? more.captured : more.calls) = 1;
   const std::vector<uint32_t>& slots = schedule.flows[call.direction]->slots;
   for (size_t p = 0; more.calls > 0 && p < book.peers.size(); ++p) {
     const int64_t sent = int64_t{slots[outbox_region(p)]} * call.record;
@@ -152,13 +153,13 @@ void Recorder::count(const Probe& probe, Step step, const Schedule& schedule, co
     ++dropped_events_;
     return;
   }
-  calls_.push_back({probe.sample.account, span, more.sent_bytes, more.received_bytes,
-                    probe.captured ? "capture" : kStepNames[static_cast<int>(step)]});
+  calls_.push_back({probe.sample.plan, span, more.sent_bytes, more.received_bytes,
+                    call.captured ? "capture" : kStepNames[static_cast<int>(step)]});
 }
 
 void Recorder::time(const Sample& sample, std::span<const uint64_t> stamps) {
   if (sample.epoch != epoch_) return;
-  Account::Book& book = sample.account->books[sample.book];
+  PlanProfile::Book& book = sample.plan->books[sample.book];
   const auto between = [](uint64_t begin, uint64_t end) {
     return begin != 0 && end > begin ? Span{begin, end} : Span{begin, begin};
   };
@@ -167,19 +168,18 @@ void Recorder::time(const Sample& sample, std::span<const uint64_t> stamps) {
   const Span unpack = between(stamps[kWaitEnd], stamps[kUnpackEnd]);
   Span wait = between(stamps[kWaitBegin], stamps[kWaitEnd]);
 
-  // NCCL's own kernel does its waiting, in the gap before ours. Local work that is queued beside it
-  // ends the time that is put to use; work that is queued after it does not.
+  // A transport's own kernel does its waiting in the gap before ours. Local work that is queued
+  // beside it ends the time that is put to use; work that is queued after it does not.
   Span gap{};
-  if (std::ranges::count(book.peers, GSNCCL_TRANSPORT_NCCL, &Account::Peer::transport) > 0) {
+  if (std::ranges::any_of(book.peers, &PlanProfile::Peer::waits_in_stream)) {
     const bool beside = local.begin != 0 && (sample.split || local.end < wait.begin);
     gap = between(beside ? local.end : pack.end, wait.begin);
     if (gap.length() > 0) wait.begin = gap.begin;
   }
   for (size_t p = 0; p < book.peers.size(); ++p) {
-    Account::Peer& peer = book.peers[p];
-    const Span own = peer.transport == GSNCCL_TRANSPORT_NCCL
-                         ? gap
-                         : between(stamps[kWaitBegin], stamps[kPeerArrivals + p]);
+    PlanProfile::Peer& peer = book.peers[p];
+    const Span own =
+        peer.waits_in_stream ? gap : between(stamps[kWaitBegin], stamps[kPeerArrivals + p]);
     accumulate(peer.totals, {.timed = 1, .wait_seconds = seconds_in(own.length())});
   }
 
@@ -198,7 +198,7 @@ void Recorder::time(const Sample& sample, std::span<const uint64_t> stamps) {
     ++dropped_events_;
     return;
   }
-  phases_.push_back({sample.account, {pack, local, wait, unpack}, book.on_device});
+  phases_.push_back({sample.plan, {pack, local, wait, unpack}, book.on_device});
 }
 
 }  // namespace gsnccl

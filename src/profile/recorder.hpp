@@ -6,20 +6,15 @@
 #include <mutex>
 #include <optional>
 
-#include "kernels/call.hpp"
+#include "backend/call.hpp"
 #include "profile/stamp_ring.hpp"
+#include "transport/transports.hpp"
 
 namespace gsnccl {
-
-class Fabric;
-
-// The library calls that make up an exchange.
-enum class Step : uint8_t { kApply, kSend, kWait };
 
 // The exchange on a tag, as the profiler sees it.
 struct Probe {
   bool on = false;
-  bool captured = false;
   bool has_record = false;  // in the ring
   Sample sample{};
   uint64_t step_started = 0;
@@ -34,8 +29,8 @@ class Recorder {
 
   // With a folder, it records always.
   void open(int rank, int ranks, uint64_t group, const std::string& folder);
-  // Needs a SetupScope, if there is a fabric.
-  void attach(Fabric* fabric);
+  // Either may be null. With a GPU it needs a SetupScope.
+  void attach(const Transports* transports, Gpu* gpu);
   // Writes the trace, if there is a folder for it.
   void finish();
 
@@ -49,9 +44,10 @@ class Recorder {
              Call& call) noexcept;
   void end(Probe& probe, Step step, const Schedule& schedule, const Call& call, bool done) noexcept;
 
-  void rename(Account& account, const char* name);
+  std::string name_of(const PlanProfile& plan);
+  void rename(PlanProfile& plan, const char* name);
   Totals totals();
-  Totals totals(const Account& account, int peer_rank);
+  Totals totals(const PlanProfile& plan, int peer_rank);
   void reset();
   void write(const std::string& folder);
 
@@ -62,20 +58,20 @@ class Recorder {
   };
 
   struct CallEvent {
-    std::shared_ptr<Account> account;
+    std::shared_ptr<PlanProfile> plan;
     Span span;
     int64_t sent_bytes, received_bytes;
     const char* category;
   };
 
   struct PhaseEvents {
-    std::shared_ptr<Account> account;
-    std::array<Span, 4> spans;  // in the order of their lanes
+    std::shared_ptr<PlanProfile> plan;
+    std::array<Span, 4> spans;  // in the order of their tracks
     bool on_device;
   };
 
   StampRing& ring();
-  uint32_t book_for(const std::shared_ptr<Account>& account, const char* job,
+  uint32_t book_for(const std::shared_ptr<PlanProfile>& plan, const char* job,
                     const Schedule& schedule, bool on_device);
   void count(const Probe& probe, Step step, const Schedule& schedule, const Call& call);
   void time(const Sample& sample, std::span<const uint64_t> stamps);
@@ -86,13 +82,15 @@ class Recorder {
   bool always_ = false;
   std::string folder_;
   Profile identity_;
-  Fabric* fabric_ = nullptr;
+  const Transports* transports_ = nullptr;
+  Gpu* gpu_ = nullptr;
 
   std::mutex mutex_;
+  std::mutex name_mutex_;  // also held to change a name, and never around a call of CUDA
   std::optional<StampRing> ring_;
   uint64_t epoch_ = 1;  // a reset starts the next
   Totals totals_{};
-  std::vector<std::shared_ptr<Account>> accounts_;
+  std::vector<std::shared_ptr<PlanProfile>> plans_;
   std::deque<CallEvent> calls_;
   std::deque<PhaseEvents> phases_;
   int64_t dropped_events_ = 0;

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
-#include "kernels/call.hpp"
+#include "backend/call.hpp"
 
 namespace gsnccl {
 
-StampRing::StampRing(const Device& device, Deliver deliver)
-    : device_(device), deliver_(std::move(deliver)) {
+StampRing::StampRing(Gpu& gpu, Deliver deliver) : gpu_(gpu), deliver_(std::move(deliver)) {
   for (size_t p = 0; p < kPages; ++p) pages_[p].start = p * kPageWords;
-  copy_and_wait(stamps_.get(), copies_.get(), sizeof(*copies_), stream_.get());
+  copy_and_wait(stamps_, copies_.get(), sizeof(*copies_), stream_);
 }
 
-StampRing::~StampRing() { cudaStreamSynchronize(stream_.get()); }
+StampRing::~StampRing() {
+  if (!gpu_.device().is_lost()) cudaStreamSynchronize(stream_);
+}
 
 uint64_t* StampRing::take(const Sample& sample, size_t peers) {
   const size_t words = kPeerArrivals + peers;
@@ -22,11 +23,11 @@ uint64_t* StampRing::take(const Sample& sample, size_t peers) {
   const size_t first = open_->start + open_->used;
   open_->records.push_back({sample, static_cast<uint32_t>(first), static_cast<uint32_t>(words)});
   open_->used += words;
-  return stamps_.get() + first;
+  return stamps_ + first;
 }
 
 void StampRing::turn_page() {
-  const SetupScope scope(device_);
+  const SetupScope scope(&gpu_.device());
   open_ = nullptr;
   for (Page& page : pages_) {
     if (page.copying) {
@@ -46,18 +47,19 @@ void StampRing::turn_page() {
 }
 
 void StampRing::collect() {
-  const SetupScope scope(device_);
+  if (gpu_.device().is_lost()) return;
+  const SetupScope scope(&gpu_.device());
   for (Page& page : pages_) {
     if (!page.records.empty()) copy(page);
   }
-  GSNCCL_CUDA(cudaStreamSynchronize(stream_.get()));
+  GSNCCL_CUDA(cudaStreamSynchronize(stream_));
   for (Page& page : pages_) read(page);
 }
 
 void StampRing::copy(Page& page) {
-  GSNCCL_CUDA(cudaMemcpyAsync(&(*copies_)[page.start], stamps_.get() + page.start,
-                              page.used * sizeof(uint64_t), cudaMemcpyDeviceToHost, stream_.get()));
-  GSNCCL_CUDA(cudaEventRecord(page.copied.get(), stream_.get()));
+  GSNCCL_CUDA(cudaMemcpyAsync(&(*copies_)[page.start], stamps_ + page.start,
+                              page.used * sizeof(uint64_t), cudaMemcpyDeviceToHost, stream_));
+  GSNCCL_CUDA(cudaEventRecord(page.copied.get(), stream_));
   page.copying = true;
 }
 

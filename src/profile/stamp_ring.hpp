@@ -9,8 +9,8 @@
 #include <functional>
 #include <span>
 
-#include "cuda/resources.hpp"
-#include "profile/account.hpp"
+#include "backend/gpu/gpu.hpp"
+#include "profile/plan_profile.hpp"
 
 namespace gsnccl {
 
@@ -20,7 +20,7 @@ class StampRing {
   using Deliver = std::function<void(const Sample&, std::span<const uint64_t>)>;
 
   // Making and destroying one need a SetupScope.
-  StampRing(const Device& device, Deliver deliver);
+  StampRing(Gpu& gpu, Deliver deliver);
   StampRing(const StampRing&) = delete;
   StampRing& operator=(const StampRing&) = delete;
   ~StampRing();
@@ -38,6 +38,8 @@ class StampRing {
  private:
   static constexpr size_t kPageWords = 8192;
   static constexpr size_t kPages = 16;
+
+  using Stamps = std::array<uint64_t, kPages * kPageWords>;
 
   struct Record {
     Sample sample;
@@ -57,12 +59,12 @@ class StampRing {
   void copy(Page& page);
   void read(Page& page);
 
-  Device device_;
+  Gpu& gpu_;
   Deliver deliver_;
-  Stream stream_ = make_stream();
-  DeviceMemory<uint64_t> stamps_ = allocate_device<uint64_t>(kPages * kPageWords);
-  MappedMemory<std::array<uint64_t, kPages * kPageWords>> copies_ =
-      allocate_mapped<std::array<uint64_t, kPages * kPageWords>>();
+  cudaStream_t stream_ = setup_stream();
+  std::shared_ptr<const Pool::Block> block_ = gpu_.tables().allocate(sizeof(Stamps));
+  uint64_t* stamps_ = reinterpret_cast<uint64_t*>(block_->data);
+  std::shared_ptr<Stamps> copies_ = allocate_pinned<Stamps>();
   std::array<Page, kPages> pages_;
   Page* open_ = nullptr;
 };

@@ -24,16 +24,16 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::array kLaneNames{"calls", "pack", "local", "wait", "unpack", "NCCL calls"};
+constexpr std::array kTrackNames{"calls", "pack", "local", "wait", "unpack", "NCCL calls"};
 
 // A name that is not UTF-8 must not cost the user the trace.
 std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string label(const char* what, int rank, size_t lane, const std::string& name) {
+std::string label(const char* what, int rank, size_t track, const std::string& name) {
   return dump(
-      {{"ph", "M"}, {"name", what}, {"pid", rank}, {"tid", lane}, {"args", {{"name", name}}}});
+      {{"ph", "M"}, {"name", what}, {"pid", rank}, {"tid", track}, {"args", {{"name", name}}}});
 }
 
 double microseconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e3; }
@@ -83,8 +83,8 @@ TraceWriter::TraceWriter(const std::string& folder, const std::string& stem, con
     : path_(make_folder(folder) + "/" + stem + ".json"), rank_(profile.rank), out_(path_) {
   out_ << "{\"gsnccl\":" << dump(profile) << ",\n\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
        << label("process_name", rank_, 0, text("rank ", rank_));
-  for (size_t lane = 0; lane < kLaneNames.size(); ++lane) {
-    out_ << ",\n" << label("thread_name", rank_, lane + 1, kLaneNames[lane]);
+  for (size_t track = 0; track < kTrackNames.size(); ++track) {
+    out_ << ",\n" << label("thread_name", rank_, track + 1, kTrackNames[track]);
   }
 }
 
@@ -94,7 +94,7 @@ void TraceWriter::add(const Event& event) {
   json["name"] = event.name;
   json["cat"] = event.category;
   json["pid"] = rank_;
-  json["tid"] = event.lane + 1;
+  json["tid"] = event.track + 1;
   json["ts"] = microseconds(event.begin);
   json["dur"] = microseconds(event.end - event.begin);
   if (event.sent_bytes > 0) json["args"]["sent_bytes"] = event.sent_bytes;

@@ -51,12 +51,12 @@ struct Profile {
 class TraceWriter {
  public:
   // Viewers draw each on a line of its own, since the phases of an exchange overlap.
-  enum Lane : uint8_t { kCalls, kPack, kLocal, kWait, kUnpack, kNccl };
+  enum Track : uint8_t { kCalls, kPack, kLocal, kWait, kUnpack, kNccl };
 
   struct Event {
     const std::string& name;
     const char* category;
-    Lane lane;
+    Track track;
     uint64_t begin, end;  // by the host's clock
     int64_t sent_bytes = 0;
     int64_t received_bytes = 0;

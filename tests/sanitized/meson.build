@@ -7,7 +7,7 @@ sanitizers = {
     'plain': device_sources,
     'runs': {
       'exchanges': ['--threads', '3', '--mesh', '--cases', '4', '[quick],[bad]~[memory],[property],[mesh]'],
-      'faults': ['--threads', '2', '--deadline', '0.5', '[faults],[allocations]~[large]'],
+      'faults': ['--threads', '2', '--deadline', '0.5', '--cases', '7', '[faults],[slips],[allocations]~[large]'],
     },
   },
   'thread': {
@@ -16,7 +16,7 @@ sanitizers = {
     'plain': planning_sources + device_sources,
     'runs': {
       'mesh': ['--threads', '3', '--mesh', '[mesh],[profile],[flight]'],
-      'faults': ['--threads', '3', '--deadline', '0.5', '[faults],two communicators*'],
+      'faults': ['--threads', '3', '--deadline', '0.5', '--cases', '7', '[faults],[slips],two communicators*'],
     },
   },
 }

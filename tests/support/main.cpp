@@ -100,8 +100,8 @@ void add_options(Catch::Session& session) {
   using Catch::Clara::Opt;
   Options& chosen = options();
   session.cli(session.cli() | Opt(chosen.memory, "host|device")["--memory"]("where fields lie") |
-              Opt(chosen.transport, "auto|direct|nccl|mixed")["--transport"](
-                  "mixed is direct within pairs of ranks, and NCCL between them") |
+              Opt(chosen.transport, "auto|direct|nccl|mixed|apart")["--transport"](
+                  "mixed takes each pair of ranks for a host, and apart each rank") |
               Opt(chosen.threads, "ranks")["--threads"]("run ranks as threads, without MPI") |
               Opt(chosen.mesh)["--mesh"]("the threads are the ranks of a device mesh") |
               Opt(chosen.cases, "number")["--cases"]("of each [property] test") |
@@ -115,7 +115,7 @@ bool options_are_valid() {
   return (on_device() || options().memory == "host") &&
          (!options().mesh || options().threads > 0) &&
          (transport == "auto" || transport == "direct" || transport == "nccl" ||
-          transport == "mixed");
+          transport == "mixed" || transport == "apart");
 }
 
 void prepare_environment() {

@@ -31,6 +31,7 @@ gsnccl_comm_config Rank::config() const {
   if (transport == "direct") config.transport = GSNCCL_TRANSPORT_DIRECT;
   if (transport == "nccl") config.transport = GSNCCL_TRANSPORT_NCCL;
   if (transport == "mixed") config.direct_domain = index / 2;
+  if (transport == "apart") config.direct_domain = index;
   return config;
 }
 
@@ -73,8 +74,8 @@ int Comm::create(const gsnccl_comm_config* config) {
   return create_comm(network_.get(), rank_, config, &comm_);
 }
 
-void Comm::free() {
-  if (comm_ != nullptr) ok(gsnccl_comm_free(std::exchange(comm_, nullptr)));
+int Comm::release() {
+  return comm_ != nullptr ? gsnccl_comm_free(std::exchange(comm_, nullptr)) : GSNCCL_SUCCESS;
 }
 
 gsnccl_comm_info query(const gsnccl_comm* comm) {

@@ -63,7 +63,8 @@ class Comm {
   ~Comm();
 
   int create(const gsnccl_comm_config* config);
-  void free();
+  int release();  // frees it, and returns the status
+  void free() { ok(release()); }
   [[nodiscard]] gsnccl_comm* get() const { return comm_; }
   [[nodiscard]] ThreadNetwork::Port& port() const { return network_->port(rank_); }
 

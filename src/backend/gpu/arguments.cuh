@@ -1,0 +1,68 @@
+// What one launch of the exchange kernel is given.
+#pragma once
+
+#include "backend/gpu/launch.hpp"
+
+namespace gsnccl {
+
+// The kernel has one body and several BUILDS. Arguments are copied with every launch, so the usual
+// call does not carry room for 512 fields, and registers are not spent on words that it lacks.
+template <LaneKinds kKindsServed, uint32_t kMostFields>
+struct Build {
+  static constexpr LaneKinds kKinds = kKindsServed;
+  static constexpr uint32_t kFields = kMostFields;
+  // Neighbouring threads take the lanes of one entry, so that their words coalesce.
+  static constexpr bool kInterleaved = kFields == 1;
+  // With more bytes in flight, lines leave L2 between their load and their store.
+  static constexpr int kBlocksPerSm = kKinds == LaneKinds::kFourBytes ? 5 : 4;
+
+  struct Arguments {
+    Launch launch;
+    Field fields[kFields];  // NOLINT(modernize-avoid-c-arrays)
+  };
+
+  static __device__ __forceinline__ Lane lane(const Arguments& arguments, uint32_t index) {
+    return lane_of<kKinds>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields, index);
+  }
+};
+
+constexpr uint32_t kAllThreads = 0xffffffff;
+
+// Tells the compiler that a value is the same across the warp, which spares registers and branches.
+__device__ __forceinline__ uint32_t uniform(uint32_t value) {
+  return __shfl_sync(kAllThreads, value, 0);
+}
+
+// Reads a table's item with as few loads as there can be.
+template <class T>
+__device__ __forceinline__ T load_constant(const T* address) {
+  struct Quads {
+    uint4 quads[sizeof(T) / sizeof(uint4)];  // NOLINT(modernize-avoid-c-arrays)
+  } loaded;
+#pragma unroll
+  for (uint32_t q = 0; q < sizeof(T) / sizeof(uint4); ++q) {
+    loaded.quads[q] = __ldg(reinterpret_cast<const uint4*>(address) + q);
+  }
+  return bits_as<T>(loaded);
+}
+
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
+// With an early launch, a block may read the plan's constant tables before this, and nothing else.
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// The next kernel's blocks hold their SMs while they wait for this kernel. So a block allows that
+// only when it no longer needs any peer to be scheduled.
+__device__ __forceinline__ void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+}  // namespace gsnccl

@@ -1,0 +1,237 @@
+// The one kernel that runs every exchange, and its launch.
+#include <algorithm>
+#include <climits>
+#include <span>
+
+#include "backend/gpu/rows.cuh"
+#include "backend/gpu/tile.cuh"
+#include "cuda/check.hpp"
+#include "cuda/driver.hpp"
+
+namespace gsnccl {
+namespace {
+
+// One thread's part of a slice.
+struct Seat {
+  uint32_t lane;
+  uint32_t first_row;
+};
+
+// The tasks of `together` adjacent lanes share them out by rows instead.
+__device__ __forceinline__ Seat interleave(Seat seat, uint32_t together, uint32_t lanes) {
+  const uint32_t first = seat.lane / together * together;
+  const uint32_t count = min(together, lanes - first);
+  const uint32_t word = (seat.lane - first) * kWarpThreads + seat.first_row;
+  return {first + word % count, word / count};
+}
+
+// Runs the tasks that fall to the worker `block`, a warp each.
+template <class Build>
+__device__ __forceinline__ void run_tasks(const typename Build::Arguments& arguments,
+                                          const Section& section, uint32_t block, Ticket ticket) {
+  const Launch& launch = arguments.launch;
+  const uint32_t start = block * section.worker_tasks;
+  const uint32_t end = min(start + section.worker_tasks, section.tasks);
+  for (uint32_t task = uniform(start + threadIdx.x / kWarpThreads); task < end;
+       task += kBlockWarps) {
+    const bool lane_by_lane = !Build::kInterleaved && section.lane_by_lane != 0;
+    const Task own = launch.task_at(lane_by_lane, start, end, task);
+    const uint32_t next = lane_by_lane ? own.slice : launch.slices_in(task + kBlockWarps);
+    Seat seat{own.lane, threadIdx.x % kWarpThreads};
+    const Slice slice = load_constant(&launch.flow.slices[section.first_slice + own.slice]);
+    if (task + kBlockWarps < end) prefetch_slice(launch, section.first_slice + next);
+    if (Build::kInterleaved && !is_wide(slice))
+      seat = interleave(seat, section.lanes_together, launch.lanes);
+    with_access<Build::kKinds>(Build::lane(arguments, seat.lane), [&](const auto& access) {
+      RowThread(launch, slice, access, ticket.round, seat.first_row).run(ticket.failed);
+    });
+  }
+}
+
+// Does the block's signalling, and tells all its threads the outcome.
+__device__ __forceinline__ Orders get_orders(const Launch& launch, Stage stage, uint32_t block) {
+  const DeviceWorkspace& workspace = launch.workspace;
+  if (stage == kLocal && launch.local_is_finish != 0) {
+    return {{static_cast<uint32_t>(workspace.counters->receive_ticket >> 32) - 1,
+             load_system(workspace.failed) != 0},
+            block};
+  }
+  const bool signaller = stage == kSend && block == launch.send.workers;
+  if (stage == kLocal || (stage == kSend && !signaller && !workspace.has_polled_peers))
+    return {{}, block};
+
+  __shared__ Orders posted;
+  const bool acknowledges = signaller && workspace.has_polled_peers && threadIdx.x < kWarpThreads;
+  if (acknowledges) release_fence();
+  if (is_signal_warp()) {
+    const Orders orders = stage == kSend ? begin_send(launch, block) : await_peers(launch, block);
+    if (threadIdx.x % kWarpThreads == 0) posted = orders;
+  }
+  __syncthreads();
+  if (acknowledges && !posted.ticket.failed) acknowledge(launch, posted.ticket.round);
+  return posted;
+}
+
+// A block waits only for peers and for blocks with lower numbers, which the GPU starts first.
+template <class Build>
+__device__ __forceinline__ void run_rows(const typename Build::Arguments& arguments, Stage stage,
+                                         uint32_t block) {
+  const Launch& launch = arguments.launch;
+  const Section& section = stage == kSend    ? launch.send
+                           : stage == kLocal ? launch.local
+                                             : launch.receive;
+  const bool works = block < section.workers;
+  const uint32_t first_task = block * section.worker_tasks + threadIdx.x / kWarpThreads;
+  if (stage != kLocal && is_signal_warp()) {
+    prefetch(
+        &launch.workspace
+             .ports[inbox_region(min(threadIdx.x % kWarpThreads, launch.workspace.peers - 1))]);
+  } else if (works && first_task < section.tasks) {
+    prefetch_tables(launch, section.first_slice + launch.slices_in(first_task));
+  }
+  await_earlier_kernels();
+  const bool finishes = launch.local_is_finish != 0;
+  if (block == 0 && !finishes)
+    stamp_once(launch, stage == kSend ? kPackBegin : stage == kLocal ? kLocalBegin : kWaitBegin);
+
+  const Orders orders = get_orders(launch, stage, block);
+  admit_next_kernel();
+  for (uint32_t share = orders.share; share != kEndOfList;
+       share = works ? kEndOfList : load_system(&launch.workspace.counters->next_leaver[share])) {
+    run_tasks<Build>(arguments, section, share, orders.ticket);
+  }
+  stamp_once(launch, stage == kSend                 ? kPackEnd
+                     : stage == kLocal && !finishes ? kLocalEnd
+                                                    : kUnpackEnd);
+}
+
+template <class Build>
+__global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void exchange_kernel(
+    const __grid_constant__ typename Build::Arguments arguments) {
+  const Launch& launch = arguments.launch;
+  const uint32_t first_local = launch.send.blocks;
+  const uint32_t first_tile = first_local + launch.local.blocks;
+  const uint32_t first_receive = first_tile + launch.tile_blocks;
+  const uint32_t block = blockIdx.x;
+  if (block >= first_tile && block < first_receive) {
+    combine_tile<Build>(arguments, block - first_tile);
+  } else {
+    const Stage stage = block < first_local ? kSend : block < first_tile ? kLocal : kReceive;
+    run_rows<Build>(arguments, stage,
+                    block - (stage == kSend    ? 0
+                             : stage == kLocal ? first_local
+                                               : first_receive));
+  }
+  if (launch.blocks_done == nullptr) return;
+  __syncthreads();
+  if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long*>(launch.blocks_done), 1);
+}
+
+__global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
+
+__global__ void word_copy_kernel(const uint64_t* from, uint64_t* to) {
+  store_system(to, load_system(from));
+}
+
+// Calls visit(build) for each, until one returns true. The last serves every call.
+template <class Visit>
+void for_each_build(const Visit& visit) {
+  constexpr uint32_t kUsualFields = 8;
+  (void)(visit(Build<LaneKinds::kNumbers, 1>{}) ||
+         visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kNumbers, kUsualFields>{}) || visit(Build<LaneKinds::kAny, 64>{}) ||
+         visit(Build<LaneKinds::kAny, GSNCCL_MAX_FIELDS>{}));
+}
+
+}  // namespace
+
+KernelSetup load_kernels() {
+  KernelSetup setup{};
+  cudaFuncAttributes attributes{};
+  GSNCCL_CUDA(cudaFuncGetAttributes(&attributes, delivery_kernel));
+  GSNCCL_CUDA(cudaFuncGetAttributes(&attributes, word_copy_kernel));
+  int per_sm = INT_MAX;
+  for_each_build([&]<class Build>(Build) {
+    const auto kernel = exchange_kernel<Build>;
+    int blocks = 0;
+    GSNCCL_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+    GSNCCL_CUDA(
+        cudaGetFuncBySymbol(&setup.builds.emplace_back(), reinterpret_cast<const void*>(kernel)));
+    GSNCCL_CUDA(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kBlockThreads, kLaneBytes));
+    per_sm = std::min(per_sm, blocks);
+    if constexpr (Build::kInterleaved) {
+      // Blocks with several lanes then run fewer at a time, and their lines stay in L2.
+      constexpr int kSharedPercent = 43;
+      GSNCCL_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       kMostSharedBytes));
+      GSNCCL_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                       kSharedPercent));
+    }
+    return false;
+  });
+  int device = 0;
+  int sms = 0;
+  int driver_version = 0;
+  GSNCCL_CUDA(cudaGetDevice(&device));
+  GSNCCL_CUDA(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, device));
+  GSNCCL_CUDA(cudaDeviceGetAttribute(&setup.cache_bytes, cudaDevAttrL2CacheSize, device));
+  GSNCCL_CUDA(cudaDriverGetVersion(&driver_version));
+  setup.sms = sms;
+  setup.resident_blocks = sms * per_sm;
+  // Only code compiled for Hopper has the wait, and graphs can hold such launches since CUDA 12.3.
+  setup.early_launch = attributes.ptxVersion >= 90 && driver_version >= 12030;
+  return setup;
+}
+
+std::string kernel_obstacle() {
+  cudaFuncAttributes attributes{};
+  const cudaError_t result = cudaFuncGetAttributes(&attributes, word_copy_kernel);
+  return result == cudaSuccess || result == cudaErrorMemoryAllocation ? ""
+                                                                      : cudaGetErrorString(result);
+}
+
+void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<const Field> fields,
+                     bool interleaved, cudaStream_t stream) {
+  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{launch.blocks(),
+                              1,
+                              1,
+                              kBlockThreads,
+                              1,
+                              1,
+                              launch.shared_bytes,
+                              stream,
+                              &early,
+                              setup.early_launch ? 1U : 0U};
+  // With few tiles, room for more of them on an SM would only leave other SMs idle.
+  const bool many_tiles = launch.tile_blocks > setup.resident_blocks;
+  auto function = setup.builds.begin();
+  for_each_build([&]<class Build>(Build) {
+    const auto served = [](const Field& field) { return serves(Build::kKinds, field); };
+    if (interleaved != Build::kInterleaved || fields.size() > Build::kFields ||
+        (Build::kKinds == LaneKinds::kFourBytes && !many_tiles) ||
+        !std::ranges::all_of(fields, served)) {
+      ++function;
+      return false;
+    }
+    typename Build::Arguments arguments{launch, {}};
+    std::ranges::copy(fields, arguments.fields);
+    void* pointer = &arguments;
+    GSNCCL_DRIVER(cuLaunchKernelEx, &config, *function, &pointer, nullptr);
+    return true;
+  });
+}
+
+void launch_delivery_note(Vigil* vigil, cudaStream_t stream) {
+  const cudaLaunchConfig_t config{.gridDim = 1, .blockDim = 1, .stream = stream};
+  GSNCCL_CUDA(cudaLaunchKernelEx(&config, delivery_kernel, vigil));
+}
+
+void launch_word_copy(const uint64_t* from, uint64_t* to, cudaStream_t stream) {
+  const cudaLaunchConfig_t config{.gridDim = 1, .blockDim = 1, .stream = stream};
+  GSNCCL_CUDA(cudaLaunchKernelEx(&config, word_copy_kernel, from, to));
+}
+
+}  // namespace gsnccl

@@ -1,0 +1,39 @@
+#include "backend/gpu/gpu.hpp"
+
+#include <future>
+
+namespace gsnccl {
+
+Gpu::Gpu(Messenger& messenger, const Device& device, bool tracks_graphs)
+    : messenger_(messenger), device_(device), tracks_graphs_(tracks_graphs) {
+  fill_and_wait(failed(), 0, sizeof(uint32_t));
+  messenger_.health().listen(alarm_.get());
+}
+
+Gpu::~Gpu() {
+  stop_watching();
+  messenger_.health().listen(nullptr);
+}
+
+void Gpu::start_watching(const std::function<void()>& poll, const std::function<void()>& abort) {
+  if (!watchdog_) watchdog_.emplace(messenger_, poll, [this, abort] { release_kernels(abort); });
+}
+
+// An aborted transfer leaves garbage in the inboxes. So the flag that stops our kernels from using
+// it goes first. But any CUDA call can be held up by the stuck kernel, as when the caller is in a
+// cudaMemcpy, so this thread makes none. Kernels that waited this long look at the alarm.
+void Gpu::release_kernels(const std::function<void()>& abort) noexcept {
+  std::future<void> flag_set;
+  try {
+    flag_set = std::async(std::launch::async, [this] {
+      if (device_.is_lost()) return;
+      const SetupScope scope(&device_);
+      copy_and_wait(failed(), &alarm_->abort, sizeof(uint32_t));
+    });
+    flag_set.wait_for(std::chrono::seconds(1));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the abort matters more.
+  }
+  abort();
+}
+
+}  // namespace gsnccl

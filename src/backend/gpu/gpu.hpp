@@ -1,0 +1,48 @@
+// What a communicator keeps on its GPU, for all its plans.
+#pragma once
+
+#include "backend/gpu/watchdog.hpp"
+#include "cuda/pool.hpp"
+
+namespace gsnccl {
+
+// Its calls, and its destruction, need a SetupScope for its device.
+class Gpu {
+ public:
+  Gpu(Messenger& messenger, const Device& device, bool tracks_graphs);
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
+
+  // Starts the watchdog, unless it runs. On its thread, `poll` throws any failure that the
+  // transports know of, and `abort` releases their kernels.
+  void start_watching(const std::function<void()>& poll, const std::function<void()>& abort);
+  void stop_watching() noexcept { watchdog_.reset(); }
+  Watchdog& watchdog() { return *watchdog_; }
+
+  Messenger& messenger() const { return messenger_; }
+  const Device& device() const { return device_; }
+  const KernelSetup& kernels() const { return kernels_; }
+  bool tracks_graphs() const { return tracks_graphs_; }
+  // Peers may map the first, so what must stay private goes in the second.
+  Pool& buffers() { return buffers_; }
+  Pool& tables() { return tables_; }
+
+  uint32_t* failed() const { return reinterpret_cast<uint32_t*>(failed_->data); }
+  Alarm* alarm() const { return alarm_.get(); }
+
+ private:
+  void release_kernels(const std::function<void()>& abort) noexcept;
+
+  Messenger& messenger_;
+  Device device_;
+  bool tracks_graphs_;
+  KernelSetup kernels_ = load_kernels();
+  Pool buffers_{device_.ordinal};
+  Pool tables_{device_.ordinal};
+  std::shared_ptr<Alarm> alarm_ = allocate_pinned<Alarm>();
+  std::shared_ptr<const Pool::Block> failed_ = tables_.allocate(sizeof(uint32_t));
+  std::optional<Watchdog> watchdog_;
+};
+
+}  // namespace gsnccl

@@ -1,0 +1,131 @@
+#include "backend/gpu/gpu_backend.hpp"
+
+#include <thread>
+#include <unordered_map>
+
+#include "backend/gpu/gpu_runner.hpp"
+#include "cuda/stream_order.hpp"
+
+namespace gsnccl {
+namespace {
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(const Schedule& schedule, const Peers& peers, Gpu& gpu, uint32_t ranks_on_gpu)
+      : program_(schedule, peers, gpu, ranks_on_gpu), tracks_graphs_(gpu.tracks_graphs()) {}
+
+  const Device* device() const override { return &program_.gpu.device(); }
+  int64_t table_bytes() const override { return program_.tables.bytes(); }
+
+  std::unique_ptr<Runner> open(int tag, std::vector<Port> ports, uint32_t record) override {
+    orders_[tag];
+    // A graph that we did not know to be alive could hold up the end of a transport's own kernels.
+    for (size_t p = 0; p < program_.schedule.peers.size(); ++p) {
+      tracks_graphs_ = tracks_graphs_ || !ports[inbox_region(p)].is_polled();
+    }
+    return make_gpu_runner(program_, std::move(ports), record);
+  }
+
+  void admit(Call& call, Step step) override {
+    const auto stream = static_cast<cudaStream_t>(call.stream);
+    // First, since this may draw the stream into a capture.
+    if (call.deps != nullptr)
+      GSNCCL_CUDA(cudaStreamWaitEvent(stream, static_cast<cudaEvent_t>(call.deps)));
+    stream_ = StreamState(stream);
+    if (step == Step::kWait) {
+      const Order& order = orders_.at(call.tag);
+      if (order.capture != 0 && stream_.capture == 0 && order.last_step.join_capture(stream))
+        stream_ = StreamState(stream);
+      if (stream_.capture != order.capture) {
+        fail(GSNCCL_ERROR_STATE, "the send and the wait on tag ", call.tag,
+             " are not in one graph capture");
+      }
+    }
+    call.captured = stream_.capture != 0;
+  }
+
+  void begin(Call& call) override {
+    order_ = &orders_.at(call.tag);
+    if (call.captured) {
+      call.stamps = nullptr;  // or the replays would go on writing them
+      if (tracks_graphs_) graphs_.add(stream_);
+      if (!tracks_graphs_ && !untracked_launches_) untracked_launches_ = make_event();
+    }
+    order_->last_step.follow(stream_);
+  }
+
+  void end(const Call& /*call*/, Step step) override {
+    order_->capture = stream_.capture;
+    if (!program_.blocks_done || step == Step::kSend) order_->last_step.set(stream_);
+  }
+
+  bool is_orphan(const Call& call) override {
+    if (device()->is_lost()) return true;
+    if (!call.captured) return false;
+    // The send's own stream may have been destroyed since.
+    const SetupScope scope(device());
+    if (!probe_) probe_ = make_stream();
+    return !orders_.at(call.tag).last_step.join_capture(probe_.get());
+  }
+
+  void drain() noexcept override {
+    if (device()->is_lost()) return;
+    while (!is_drained()) {
+      std::this_thread::yield();
+      try {
+        program_.gpu.messenger().ledger().read_notes();
+      } catch (...) {  // NOLINT(bugprone-empty-catch): it sticks, and releases the kernels.
+      }
+    }
+    // Nothing tells where untracked graphs were launched, so all work so far stands for them. Only
+    // then, since either call breaks a capture on any other thread.
+    if (untracked_launches_ &&
+        (driver().cuCtxRecordEvent == nullptr ||
+         driver().cuCtxRecordEvent(device()->context, untracked_launches_.get()) != CUDA_SUCCESS))
+      cudaDeviceSynchronize();
+  }
+
+  bool is_in_a_graph() const override { return graphs_.any() && !device()->is_lost(); }
+
+  bool is_running() const override {
+    return untracked_launches_ && !device()->is_lost() &&
+           cudaEventQuery(untracked_launches_.get()) == cudaErrorNotReady;
+  }
+
+ private:
+  // Of one tag.
+  struct Order {
+    StreamMark last_step;
+    unsigned long long capture = 0;  // that the last step was in
+  };
+
+  bool is_drained() const noexcept {
+    uint64_t done = program_.blocks_launched;
+    try {
+      if (done > 0) copy_and_wait(&done, program_.blocks_done->data, sizeof(done));
+    } catch (...) {
+      return true;  // a fault on the device has ended all its work
+    }
+    return done == program_.blocks_launched && std::ranges::all_of(orders_, [](const auto& order) {
+             return order.second.last_step.is_reached();
+           });
+  }
+
+  GpuProgram program_;
+  std::unordered_map<int, Order> orders_;
+  StreamState stream_;  // these two are those of the step that is running
+  Order* order_ = nullptr;
+  bool tracks_graphs_;
+  GraphCount graphs_;
+  Event untracked_launches_;
+  Stream probe_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_gpu_backend(const Schedule& schedule, const Peers& peers, Gpu& gpu,
+                                          uint32_t ranks_on_gpu) {
+  return std::make_unique<GpuBackend>(schedule, peers, gpu, ranks_on_gpu);
+}
+
+}  // namespace gsnccl

@@ -1,0 +1,131 @@
+#include "backend/gpu/gpu_runner.hpp"
+
+#include <algorithm>
+
+namespace gsnccl {
+namespace {
+
+// Close to the wrap, so that every run crosses it and not only a run of days.
+constexpr uint64_t kFirstRound = UINT32_MAX - 255;
+
+// The call's only field, as words, if each entry's lanes lie side by side.
+std::optional<Field> interleaved_field(const Call& call) {
+  if (call.fields.size() != 1 || call.lanes == 1) return {};
+  Field field = call.fields[0];
+  const bool adjacent = field.component_stride == field.element_size;
+  if (field.type.storage != Storage::kPieces) return adjacent ? std::optional(field) : std::nullopt;
+  if (field.element_size % kPieceBytes != 0 || !Strided{field.data, field.entry_stride}.aligned() ||
+      (!adjacent && call.record != field.element_size))
+    return {};
+  field.type.storage = Storage::kWord32;
+  field.component_stride = field.element_size = kPieceBytes;
+  return field;
+}
+
+class GpuRunner final : public Runner {
+ public:
+  GpuRunner(GpuProgram& program, std::vector<Port> ports, uint32_t record) : program_(program) {
+    if (program.blocks_done) return;
+    Gpu& gpu = program.gpu;
+    const size_t port_bytes = std::span(ports).size_bytes();
+    Layout layout(record);
+    const int64_t counters_at = layout.reserve(sizeof(Counters));
+    const int64_t ports_at = layout.reserve(static_cast<int64_t>(port_bytes));
+    const Placement scratch =
+        layout.add(program.schedule.most_slots(kScratchRegion), Protocol::kPolled);
+    block_ = gpu.buffers().allocate(layout.bytes());
+    ports[kScratchRegion] = scratch.in(block_->data, gpu.messenger().rank());
+    const Counters counters{.send_ticket = kFirstRound << 32, .receive_ticket = kFirstRound << 32};
+    fill_and_wait(block_->data, kEmptyByte, block_->bytes);
+    copy_and_wait(block_->data + counters_at, &counters, sizeof(counters));
+    copy_and_wait(block_->data + ports_at, ports.data(), port_bytes);
+
+    const std::vector<int>& peers = program.schedule.peers;
+    std::vector<int> whole_peers;
+    for (size_t p = 0; p < peers.size(); ++p) {
+      if (!ports[inbox_region(p)].is_polled()) whole_peers.push_back(peers[p]);
+    }
+    if (!peers.empty()) vigil_ = gpu.watchdog().watch(program.peers, whole_peers);
+    workspace_ = {.ports = reinterpret_cast<const Port*>(block_->data + ports_at),
+                  .counters = reinterpret_cast<Counters*>(block_->data + counters_at),
+                  .vigil = vigil_.get(),
+                  .failed = gpu.failed(),
+                  .alarm = gpu.alarm(),
+                  .peers = static_cast<uint32_t>(peers.size()),
+                  .has_polled_peers = whole_peers.size() < peers.size(),
+                  .has_whole_peers = !whole_peers.empty()};
+  }
+
+  void run(const Call& call, uint32_t work) override {
+    const DeviceFlow& flow = program_.tables.flow(call.direction);
+    if (work == kFinishWork && flow.stage_start[kFinish] == flow.stage_start[kStages]) return;
+    const KernelSetup& kernels = program_.gpu.kernels();
+    const std::optional<Field> interleaved = interleaved_field(call);
+    const std::span fields = interleaved ? std::span(&*interleaved, 1) : std::span(call.fields);
+    const Workload load{.stage_start = flow.stage_start,
+                        .tiles = program_.tables.tiles().count,
+                        .has_peers = workspace_.peers > 0,
+                        .lanes = call.lanes,
+                        .word_bytes = call.record == call.lanes * kPieceBytes ? kPieceBytes : 8,
+                        .interleaved = interleaved.has_value(),
+                        .sms = kernels.sms,
+                        .resident_blocks = kernels.resident_blocks,
+                        .ranks_on_gpu = program_.ranks_on_gpu};
+    Launch launch{divide_work(load, work), flow, program_.tables.tiles(), workspace_, call.stamps};
+    if (launch.blocks() == 0) return;
+    const bool counted = program_.blocks_done && !call.captured;
+    if (counted) launch.blocks_done = reinterpret_cast<uint64_t*>(program_.blocks_done->data);
+    launch.signature = call.signature;
+    launch.fields = static_cast<uint32_t>(call.fields.size());
+    launch.record = call.record;
+    launch.op = call.op;
+    launch.direction = call.direction;
+    std::copy_n(call.turns.pasts.begin(), std::min(workspace_.peers, kMostPasts),
+                launch.pasts.begin());
+    launch_exchange(kernels, launch, fields, load.interleaved,
+                    static_cast<cudaStream_t>(call.stream));
+    if (counted) program_.blocks_launched += launch.blocks();
+  }
+
+  // Rows spoil their targets once the communicator's status is set, in the flag's low byte.
+  void spoil(const Call& call) override {
+    const Gpu& gpu = program_.gpu;
+    GSNCCL_CUDA(cudaMemsetAsync(gpu.failed(), gpu.messenger().health().status(), 1,
+                                static_cast<cudaStream_t>(call.stream)));
+    run(call, kReceiveWork);
+    run(call, kFinishWork);
+  }
+
+  void note_delivery(void* stream) override {
+    launch_delivery_note(vigil_.get(), static_cast<cudaStream_t>(stream));
+  }
+
+  int64_t bytes() const override { return block_ ? block_->bytes : 0; }
+
+ private:
+  GpuProgram& program_;
+  std::shared_ptr<const Pool::Block> block_;
+  std::shared_ptr<Vigil> vigil_;
+  DeviceWorkspace workspace_{};
+};
+
+}  // namespace
+
+GpuProgram::GpuProgram(const Schedule& schedule, const Peers& peers, Gpu& gpu,
+                       uint32_t ranks_on_gpu)
+    : schedule(schedule),
+      peers(peers),
+      gpu(gpu),
+      ranks_on_gpu(ranks_on_gpu),
+      tables(schedule, gpu) {
+  if (!schedule.peers.empty() || schedule.most_slots(kScratchRegion) > 0) return;
+  blocks_done = gpu.tables().allocate(sizeof(uint64_t));
+  fill_and_wait(blocks_done->data, 0, sizeof(uint64_t));
+}
+
+std::unique_ptr<Runner> make_gpu_runner(GpuProgram& program, std::vector<Port> ports,
+                                        uint32_t record) {
+  return std::make_unique<GpuRunner>(program, std::move(ports), record);
+}
+
+}  // namespace gsnccl

@@ -1,0 +1,107 @@
+// The one device kernel, as the host sees it.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "backend/call.hpp"
+#include "tables/work.hpp"
+#include "wire/layout.hpp"
+
+namespace gsnccl {
+
+// In device memory, because a graph replay freezes a kernel's arguments.
+struct Counters {
+  // The round in the high half, and in the low half the blocks that have read it so far.
+  alignas(128) uint64_t send_ticket;
+  alignas(128) uint64_t receive_ticket;
+  uint64_t transfer_began;  // of the last whole messages, by the GPU's clock
+  // Blocks that have tired of waiting leave their work to one that stays.
+  uint64_t leavers;
+  uint32_t next_leaver[kMaxReceiveBlocks];  // NOLINT(modernize-avoid-c-arrays): device code
+};
+
+// Host memory, in which kernels show the watchdog what they wait for.
+struct Vigil {
+  // The GPU's time when the transfer of whole messages began, or 0 if none is under way.
+  uint64_t transfer;
+  // A thread that has long been polling stores this again and again. Its time moves every 4 ms.
+  uint64_t stall;
+
+  static constexpr uint64_t stall_at(uint64_t round, uint64_t time, int peer) {
+    return round << 40 | (time >> 22 & 255) << 32 | static_cast<uint32_t>(peer);
+  }
+  static constexpr uint64_t round_in(uint64_t stall) { return stall >> 40; }
+  static constexpr int peer_in(uint64_t stall) { return static_cast<int>(stall); }
+};
+
+struct DeviceFlow {
+  const Slice* slices;
+  const Column* columns;
+  const uint32_t* indices;
+  StageStarts stage_start;
+};
+
+struct DeviceTiles {
+  const TileWarp* warps;
+  const uint32_t* segments;
+  const char* pool;
+  uint32_t count;
+  uint32_t has_negatives;
+  uint32_t dense;
+};
+
+// Everything is null for a plan that needs neither messages nor scratch.
+struct DeviceWorkspace {
+  const Port* ports;
+  Counters* counters;
+  Vigil* vigil;
+  uint32_t* failed;  // the communicator's status
+  Alarm* alarm;
+  uint32_t peers;
+  bool has_polled_peers;  // otherwise no rounds are counted
+  bool has_whole_peers;
+};
+
+// Arguments are copied with every launch, so they have room for this many peers' pasts. A slip that
+// only further peers would show is found by the ledger, at a slow wait or when it closes.
+constexpr uint32_t kMostPasts = 64;
+
+struct Launch : Division {
+  DeviceFlow flow;
+  DeviceTiles tiles;
+  DeviceWorkspace workspace;
+  uint64_t* stamps;
+  uint64_t* blocks_done;  // unless it is null, each block adds 1 at its end
+  Signature signature;
+  uint32_t fields;
+  uint32_t record;
+  int32_t op;
+  uint32_t direction;
+  std::array<Past, kMostPasts> pasts;
+};
+
+// What the kernels need to know of the device that they were loaded on.
+struct KernelSetup {
+  std::vector<cudaFunction_t> builds;
+  int cache_bytes;  // of L2
+  uint32_t sms;
+  uint32_t resident_blocks;  // on the whole device
+  bool early_launch;         // whether they may start while the one before them ends
+};
+
+// Why the current device cannot run our kernels, or "".
+std::string kernel_obstacle();
+
+// Loads every kernel now: loading one later could wait for a kernel that waits for it.
+KernelSetup load_kernels();
+
+void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<const Field> fields,
+                     bool interleaved, cudaStream_t stream);
+
+// Tells the watchdog that the transfer is over.
+void launch_delivery_note(Vigil* vigil, cudaStream_t stream);
+
+// Stores and loads a word the way exchanges do, for a transport's self-check.
+void launch_word_copy(const uint64_t* from, uint64_t* to, cudaStream_t stream);
+
+}  // namespace gsnccl

@@ -1,0 +1,247 @@
+// Rounds, headers, waiting and failing. docs/protocol.md has the argument for their safety.
+#pragma once
+
+#include "backend/gpu/atomics.cuh"
+#include "backend/gpu/stamps.cuh"
+
+namespace gsnccl {
+
+// Fails the communicator. The first thread to do so tells the host why.
+__device__ __forceinline__ void raise_alarm(const Launch& launch, uint32_t status, int peer,
+                                            Header ours, Header theirs) {
+  if (atomicCAS(launch.workspace.failed, 0, status) != 0) return;
+  Alarm* alarm = launch.workspace.alarm;
+  alarm->peer = peer;
+  alarm->ours = ours;
+  alarm->theirs = theirs;
+  __threadfence_system();
+  store_system(&alarm->status, status);
+}
+
+// Whether the host has failed the communicator. It takes a trip across PCIe to ask.
+__device__ __forceinline__ bool is_aborted(const DeviceWorkspace& workspace) {
+  const uint32_t status = load_system(&workspace.alarm->abort);
+  if (status != 0) store_system(workspace.failed, status);
+  return status != 0;
+}
+
+constexpr uint32_t kPollsPerLook = 32;
+
+// Called now and then by a thread that has been waiting for `peer` since `start`. A long wait is
+// shown to the watchdog, which keeps the deadline: the GPU's clock runs on in a suspended job.
+__device__ __forceinline__ bool must_give_up(const Launch& launch, int peer, uint64_t start) {
+  constexpr uint64_t kLongWaitNs = 1'000'000;
+  const DeviceWorkspace& workspace = launch.workspace;
+  if (load_system(workspace.failed) != 0) return true;
+  const uint64_t now = nanoseconds();
+  if (now - start < kLongWaitNs || workspace.peers == 0) return false;
+  const uint64_t round = load_system(&workspace.counters->receive_ticket) >> 32;
+  store_system(&workspace.vigil->stall, Vigil::stall_at(round, now, peer));
+  return is_aborted(workspace);
+}
+
+// The last warp of a block does its signalling, being the least likely to have rows.
+__device__ __forceinline__ bool is_signal_warp() {
+  return threadIdx.x / kWarpThreads == kBlockWarps - 1;
+}
+
+struct Ticket {
+  uint32_t round;
+  bool failed;
+};
+
+// The signal warp. Each of the `takers` reads the round, and the last to do so advances it.
+__device__ __forceinline__ Ticket take_ticket(const Launch& launch, uint64_t* counter,
+                                              uint32_t takers) {
+  const uint32_t failed = load_system(launch.workspace.failed);
+  if (!launch.workspace.has_polled_peers) return {0, failed != 0};
+  uint64_t drawn = 0;
+  if (threadIdx.x % kWarpThreads == 0) {
+    auto* count = reinterpret_cast<unsigned long long*>(counter);
+    drawn = atomicAdd(count, 1);
+    if (static_cast<uint32_t>(drawn) == takers - 1) atomicAdd(count, (uint64_t{1} << 32) - takers);
+  }
+  return {uniform(drawn >> 32), uniform(failed) != 0};
+}
+
+__device__ __forceinline__ Header header_for(const Launch& launch, uint32_t peer, uint32_t round) {
+  return Header::of(round, peer < kMostPasts ? launch.pasts[peer] : Past{}, launch.signature);
+}
+
+// The sending signaller's signal warp. A header says that all our sending blocks are running.
+__device__ __forceinline__ void send_headers(const Launch& launch, const Ticket& ticket) {
+  const DeviceWorkspace& workspace = launch.workspace;
+  const auto failure = [&](uint32_t status) {
+    return Header::of(ticket.round, {}, Signature::failure(status)).bits;
+  };
+  for (uint32_t peer = threadIdx.x % kWarpThreads; peer < workspace.peers; peer += kWarpThreads) {
+    const Port port = load_constant(&workspace.ports[outbox_region(peer)]);
+    store_system(port.header(ticket.round), ticket.failed
+                                                ? failure(load_system(workspace.failed))
+                                                : header_for(launch, peer, ticket.round).bits);
+    if (port.is_polled()) continue;
+    // A transfer that is aborted leaves the inbox as it was, and that must not pass as new.
+    const Port inbox = load_constant(&workspace.ports[inbox_region(peer)]);
+    store_system(inbox.header(0), failure(GSNCCL_ERROR_ABORTED));
+  }
+}
+
+// The sending signaller's first warp, after its release fence: we have emptied the other inbox.
+// This is not the header's job because the fence takes a microsecond, which the data need not wait
+// for.
+__device__ __forceinline__ void acknowledge(const Launch& launch, uint32_t round) {
+  for (uint32_t peer = threadIdx.x; peer < launch.workspace.peers; peer += kWarpThreads) {
+    const Port port = load_constant(&launch.workspace.ports[outbox_region(peer)]);
+    if (port.is_polled()) store_system(port.acknowledgement(round), uint64_t{round});
+  }
+}
+
+// The receiving signaller's signal warp. Our next send overwrites the inboxes that the peers have
+// now emptied.
+__device__ __forceinline__ void await_acknowledgements(const Launch& launch, uint32_t round) {
+  for (uint32_t peer = threadIdx.x % kWarpThreads; peer < launch.workspace.peers;
+       peer += kWarpThreads) {
+    const Port port = load_constant(&launch.workspace.ports[inbox_region(peer)]);
+    uint64_t start = 0;
+    for (uint32_t poll = 1; port.is_polled() && load_acquire(port.acknowledgement(round)) != round;
+         ++poll) {
+      if (poll % kPollsPerLook != 0) continue;
+      if (start == 0) start = nanoseconds();
+      if (must_give_up(launch, port.rank, start)) return;
+    }
+  }
+}
+
+enum class Arrival : uint8_t { kArrived, kLate, kFailed };
+
+__device__ __forceinline__ Arrival await_header(const Launch& launch, const Port& port,
+                                                uint32_t round, Header ours, bool signaller) {
+  uint64_t start = 0;
+  for (uint32_t poll = 1;; ++poll) {
+    const Header theirs{load_system(port.header(round))};
+    if (theirs.bits == ours.bits) return Arrival::kArrived;
+    const Signature signature = theirs.signature();
+    if (signature.is_failure() || !port.is_polled() || theirs.in_round_of(ours)) {
+      if (!signature.is_failure() && ours.agrees_with(theirs)) return Arrival::kArrived;
+      raise_alarm(launch, signature.is_failure() ? signature.contents() : GSNCCL_ERROR_MISMATCH,
+                  port.rank, ours, theirs);
+      return Arrival::kFailed;
+    }
+    if (poll % kPollsPerLook != 0) continue;
+    if (start == 0) start = nanoseconds();
+    if (must_give_up(launch, port.rank, start)) return Arrival::kFailed;
+    if (!signaller && nanoseconds() - start > launch.patience_ns) return Arrival::kLate;
+  }
+}
+
+// The signal warp, with one thread per peer. Only the signaller waits for as long as it takes.
+__device__ __forceinline__ Arrival await_headers(const Launch& launch, uint32_t round,
+                                                 bool signaller) {
+  Arrival arrival = Arrival::kArrived;
+  for (uint32_t peer = threadIdx.x % kWarpThreads;
+       peer < launch.workspace.peers && arrival == Arrival::kArrived; peer += kWarpThreads) {
+    const Port port = load_constant(&launch.workspace.ports[inbox_region(peer)]);
+    arrival = await_header(launch, port, round, header_for(launch, peer, round), signaller);
+    if (signaller && port.is_polled()) stamp(launch, kPeerArrivals + peer);
+  }
+  return static_cast<Arrival>(__reduce_max_sync(kAllThreads, static_cast<uint32_t>(arrival)));
+}
+
+// Waiting blocks could keep the blocks that they wait for off the GPU. So when a peer is late, they
+// put their numbers on a list and exit, and the signaller does their work once the peer has come.
+// The list's head is a round and a block's number; that of an earlier round is an empty list.
+constexpr uint32_t kEndOfList = UINT32_MAX;
+constexpr uint32_t kListTaken = kEndOfList - 1;
+
+__device__ __forceinline__ uint32_t first_on_list(uint64_t head, uint32_t round) {
+  return head >> 32 == round ? static_cast<uint32_t>(head) : kEndOfList;
+}
+
+// The signal warp. False if the signaller has taken the list already, so that the wait is over.
+__device__ __forceinline__ bool leave_to_signaller(Counters* counters, uint32_t round,
+                                                   uint32_t block) {
+  uint32_t next = 0;
+  while (threadIdx.x % kWarpThreads == 0) {
+    const uint64_t head = load_system(&counters->leavers);
+    next = first_on_list(head, round);
+    if (next == kListTaken) break;
+    store_system(&counters->next_leaver[block], next);
+    __threadfence();
+    if (atomicCAS(reinterpret_cast<unsigned long long*>(&counters->leavers), head,
+                  uint64_t{round} << 32 | block) == head)
+      break;
+  }
+  return uniform(next) != kListTaken;
+}
+
+// The receiving signaller's signal warp.
+__device__ __forceinline__ uint32_t take_leavers(Counters* counters, uint32_t round) {
+  uint32_t first = 0;
+  if (threadIdx.x % kWarpThreads == 0) {
+    first = first_on_list(atomicExch(reinterpret_cast<unsigned long long*>(&counters->leavers),
+                                     uint64_t{round} << 32 | kListTaken),
+                          round);
+    if (first != kEndOfList) __threadfence();
+  }
+  return uniform(first);
+}
+
+// What the signal warp tells its block.
+struct Orders {
+  Ticket ticket;
+  uint32_t share;  // the number of the block whose tasks to run, or kEndOfList
+};
+
+// This comes first in a block, since a kernel cannot end before the store has crossed PCIe.
+__device__ __forceinline__ void report_transfer(Vigil* vigil, uint64_t since) {
+  if (threadIdx.x % kWarpThreads == 0) store_system(&vigil->transfer, since);
+}
+
+// The signal warp of a sending block.
+__device__ __forceinline__ Orders begin_send(const Launch& launch, uint32_t block) {
+  const DeviceWorkspace& workspace = launch.workspace;
+  Counters* counters = workspace.counters;
+  const bool signaller = block == launch.send.workers;
+  if (signaller && workspace.has_whole_peers) {
+    report_transfer(workspace.vigil, nanoseconds() | 1);
+    store_system(&counters->transfer_began, nanoseconds());
+  }
+  const uint32_t next_wait = signaller ? load_system(&counters->receive_ticket) >> 32 : 0;
+  Ticket ticket = take_ticket(launch, &counters->send_ticket, launch.send.blocks);
+  if (!signaller) return {ticket, block};
+  // Only a graph can get here with the last round's wait left out.
+  if (workspace.has_polled_peers && next_wait + 1 == ticket.round) {
+    raise_alarm(launch, GSNCCL_ERROR_STATE, 0, {}, {});
+    ticket.failed = true;
+  }
+  send_headers(launch, ticket);
+  return {ticket, kEndOfList};
+}
+
+// The signal warp of a receiving block.
+__device__ __forceinline__ Orders await_peers(const Launch& launch, uint32_t block) {
+  const DeviceWorkspace& workspace = launch.workspace;
+  const bool signaller = block == launch.receive.workers;
+  if (signaller && workspace.has_whole_peers) report_transfer(workspace.vigil, 0);
+  const uint64_t transfer_began =
+      workspace.has_whole_peers ? load_system(&workspace.counters->transfer_began) : 0;
+  Ticket ticket = take_ticket(launch, &workspace.counters->receive_ticket, launch.receive.blocks);
+  while (true) {
+    const Arrival arrival = await_headers(launch, ticket.round, signaller);
+    ticket.failed |= arrival == Arrival::kFailed;
+    if (arrival != Arrival::kLate) break;
+    if (leave_to_signaller(workspace.counters, ticket.round, block)) return {ticket, kEndOfList};
+  }
+  // A transfer may have been aborted half way, before the host could set the failure flag.
+  constexpr uint64_t kLongTransferNs = 50'000'000;
+  if (workspace.has_whole_peers && nanoseconds() - transfer_began > kLongTransferNs)
+    ticket.failed |= is_aborted(workspace);
+  if (!signaller) return {ticket, block};
+  stamp_once(launch, kWaitEnd);
+  if (!workspace.has_polled_peers) return {ticket, kEndOfList};
+  const uint32_t first_leaver = take_leavers(workspace.counters, ticket.round);
+  if (!ticket.failed) await_acknowledgements(launch, ticket.round);
+  return {ticket, first_leaver};
+}
+
+}  // namespace gsnccl

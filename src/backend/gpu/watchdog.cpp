@@ -1,0 +1,77 @@
+#include "backend/gpu/watchdog.hpp"
+
+#include "comm/suspects.hpp"
+
+namespace gsnccl {
+
+Watchdog::Watchdog(Messenger& messenger, std::function<void()> poll, std::function<void()> release)
+    : health_(messenger.health()),
+      ledger_(messenger.ledger()),
+      poll_(std::move(poll)),
+      release_(std::move(release)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+std::shared_ptr<Vigil> Watchdog::watch(const Peers& peers, std::vector<int> whole_peers) {
+  if (idle_.empty()) {
+    for (Vigil& vigil : *pinned_.emplace_back(allocate_pinned<Vigils>())) idle_.push_back({&vigil});
+  }
+  const auto entry = idle_.begin();
+  *entry = {entry->vigil, &peers, std::move(whole_peers)};
+  *entry->vigil = {};
+  const auto move = [this, entry](std::list<Watched>& from, std::list<Watched>& to) {
+    const std::scoped_lock lock(mutex_);
+    to.splice(to.end(), from, entry);
+  };
+  move(idle_, watched_);
+  return {entry->vigil, [this, move](Vigil*) { move(watched_, idle_); }};
+}
+
+// A connection can also fail while no exchange is pending.
+void Watchdog::poll() {
+  try {
+    poll_();
+  } catch (const Error& error) {
+    Suspects awaited, idle;
+    for (const Watched& entry : watched_) {
+      // The ledger may know why the peer has closed the connection.
+      for (const int peer : entry.whole_peers) ledger_.audit(peer, 0);
+      (peek(entry.vigil->transfer) != 0 ? awaited : idle).add(entry.whole_peers);
+    }
+    throw(awaited.empty() ? idle : awaited).blamed_for(error);
+  }
+}
+
+void Watchdog::look_at(Watched& entry) {
+  const uint64_t transfer = peek(entry.vigil->transfer);
+  const uint64_t stall = peek(entry.vigil->stall);
+  const bool is_polling = std::exchange(entry.stall, stall) != stall;
+  if (!is_polling && transfer == 0) return;
+  const uint64_t wait = is_polling ? Vigil::round_in(stall) : transfer;
+  if (std::exchange(entry.wait, wait) != wait) entry.patience = {};
+  if (!entry.patience.is_due(health_)) return;
+
+  const std::vector awaited = is_polling ? std::vector{Vigil::peer_in(stall)} : entry.whole_peers;
+  for (const Account* account : entry.peers->accounts) ledger_.compare(account->rank);
+  for (const int peer : awaited) {
+    ledger_.audit(peer, awaited.size() == 1 ? entry.patience.seconds() : 0);
+  }
+  entry.patience.keep_deadline(health_, Suspects(awaited).names(),
+                               "an exchange of " + entry.peers->plan_name());
+}
+
+void Watchdog::run(const std::stop_token& stop) {
+  constexpr std::chrono::milliseconds kPeriod{20};
+  try {
+    std::unique_lock lock(mutex_);
+    while (!health_.failed()) {
+      if (wake_.wait_for(lock, stop, kPeriod, [&] { return stop.stop_requested(); })) return;
+      poll();
+      for (Watched& entry : watched_) look_at(entry);
+    }
+  } catch (...) {
+    if (!health_.failed()) health_.record(current_error());
+  }
+  release_();
+}
+
+}  // namespace gsnccl

@@ -1,0 +1,281 @@
+#include "comm/ledger.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace gsnccl {
+namespace {
+
+// How long both ranks must be stuck, where their pages alone prove nothing.
+constexpr double kStuckSeconds = 0.5;
+
+// A digest's byte is never 0. The modulus is a prime above every weight and operation, so that one
+// wrong operation always shows.
+constexpr uint64_t kModulus = 251;
+uint8_t byte_of(uint64_t digest) { return static_cast<uint8_t>(1 + digest % kModulus); }
+uint64_t weight_of(uint64_t number) { return 1 + number % (kModulus - 1); }
+
+bool has_graphs(const Account& account) {
+  return (peek(account.ours->standing.captured) | peek(account.theirs->standing.captured)) != 0;
+}
+
+double seconds_since(uint64_t time) { return seconds_in(nanoseconds_now() - time); }
+
+// The first of the recent exchanges on which the two pages differ.
+std::optional<Error> first_difference(const Account& account) {
+  const uint64_t last = peek(account.ours->standing.started);
+  for (uint64_t number = last - std::min(last, Page::kRecent) + 1; number <= last; ++number) {
+    const Header ours{peek(account.ours->recent[number % Page::kRecent])};
+    const Header theirs{peek(account.theirs->recent[number % Page::kRecent])};
+    const bool has_both = theirs.bits != 0 && (ours.bits ^ theirs.bits) >> Signature::kBits == 0;
+    if (has_both && !ours.agrees_with(theirs)) return disagreement(account.rank, ours, theirs);
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void fail_skipped(int peer, const char* instead) {
+  fail(GSNCCL_ERROR_MISMATCH, "rank ", peer, " ", instead, " without an exchange that this rank ",
+       "has started: one of the two skipped or repeated a call");
+}
+
+// For two ranks that will start nothing more.
+void check_final(const Account& account, const Standing& theirs) {
+  const Standing& ours = account.ours->standing;
+  const bool alike = ours.started == theirs.started && ours.signatures == theirs.signatures;
+  if (!alike && (ours.captured | theirs.captured) == 0) {
+    fail(GSNCCL_ERROR_MISMATCH, "rank ", account.rank,
+         " disagrees on the exchanges so far: it has ", "started ", theirs.started,
+         " with this rank, and this rank ", ours.started, " with it");
+  }
+  if (alike && ours.operations != theirs.operations) {
+    fail(GSNCCL_ERROR_MISMATCH, "rank ", account.rank, " disagrees on an exchange: it named ",
+         "another operation at the wait, after GSNCCL_OP_LATER, or left the wait out");
+  }
+}
+
+}  // namespace
+
+bool Turns::is_queued_by(size_t peer) const {
+  const Account& account = *peers->accounts[peer];
+  return !account.shared || peek(account.theirs->standing.queued) >= numbers[peer] ||
+         has_graphs(account);
+}
+
+// ---- Entries ----
+
+void Ledger::connect(Setup& setup, std::span<const int> strangers, int64_t domain) {
+  std::vector<Pages> pages = open_pages(setup, strangers, domain);
+  setup.attempt([&] {
+    const std::scoped_lock lock(mutex_);
+    for (size_t s = 0; s < strangers.size(); ++s) {
+      post(pages[s].ours->standing.collectives, collectives_);
+      accounts_.insert_or_assign(strangers[s], Account{std::move(pages[s]), strangers[s]});
+    }
+  });
+}
+
+const Account* Ledger::find(int rank) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = accounts_.find(rank);
+  return found != accounts_.end() ? &found->second : nullptr;
+}
+
+void Ledger::start(const Peers& peers, Signature signature, bool captured, Turns& turns) {
+  turns.peers = &peers;
+  turns.numbers.resize(peers.accounts.size());
+  turns.pasts.resize(peers.accounts.size());
+  for (size_t p = 0; p < peers.accounts.size(); ++p) {
+    Account& account = *peers.accounts[p];
+    Standing& ours = account.ours->standing;
+    const uint64_t number = turns.numbers[p] = ours.started + 1;
+    if (captured) post(ours.captured, 1);
+    turns.pasts[p] = {};
+    if (ours.captured == 0) {
+      turns.pasts[p].exchanges = byte_of(number);
+      if (account.unnamed == 0) turns.pasts[p].operations = byte_of(ours.operations);
+    }
+    if (signature.op() == GSNCCL_OP_LATER) {
+      ++account.unnamed;
+    } else {
+      ours.operations += weight_of(number) * signature.op();
+    }
+    ours.signatures = mix(ours.signatures + signature.with(0).bits);
+    post(account.ours->recent[number % Page::kRecent], number << Signature::kBits | signature.bits);
+    post(ours.started, number);
+    // The caller may never come back to send a note later. A host exchange's caller does, to wait.
+    if (!account.shared && signature.on_device()) tell(account.rank);
+  }
+}
+
+void Ledger::mark_queued(const Turns& turns) {
+  for (size_t p = 0; p < turns.numbers.size(); ++p) {
+    post(turns.peers->accounts[p]->ours->standing.queued, turns.numbers[p]);
+  }
+}
+
+void Ledger::name_operation(const Turns& turns, int op) {
+  for (size_t p = 0; p < turns.numbers.size(); ++p) {
+    Account& account = *turns.peers->accounts[p];
+    --account.unnamed;
+    account.ours->standing.operations += weight_of(turns.numbers[p]) * op;
+  }
+}
+
+void Ledger::enter_collective() {
+  ++collectives_;
+  for (auto& [rank, account] : accounts_) post(account.ours->standing.collectives, collectives_);
+}
+
+void Ledger::mark_failed(int status) noexcept {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [rank, account] : accounts_) post(account.ours->standing.failure, status);
+}
+
+// ---- Notes ----
+
+Ledger::Line::Line(Messenger& messenger, int peer) : incoming(messenger, Traffic::kLedger, inbox) {
+  incoming.receive(peer, inbox.get(), sizeof(Note));
+}
+
+Ledger::Line& Ledger::line_to(int peer) {
+  Line& line = lines_.try_emplace(peer, messenger_, peer).first->second;
+  read_notes(peer, line);
+  return line;
+}
+
+void Ledger::tell(int peer) {
+  const auto note = std::make_shared<Note>();
+  if (const Account* account = find(peer)) {
+    const Standing& ours = account->ours->standing;
+    note->standing = {.started = ours.started,
+                      .signatures = ours.signatures,
+                      .operations = ours.operations,
+                      .captured = ours.captured};
+    note->latest = account->ours->recent[ours.started % Page::kRecent];
+  }
+  note->standing.collectives = collectives_;
+  note->standing.closed_at = closed_at_;
+  Line& line = line_to(peer);
+  line.outgoing.emplace_back(messenger_, Traffic::kLedger, note)
+      .send(peer, note.get(), sizeof(Note));
+  line.collectives_told = collectives_;
+}
+
+void Ledger::read_notes(int peer, Line& line) {
+  while (!line.outgoing.empty() && line.outgoing.front().test()) line.outgoing.pop_front();
+  while (line.heard.closed_at == 0 && line.incoming.test()) {
+    const Note note = *line.inbox;
+    line.heard = note.standing;
+    if (line.heard.closed_at == 0) line.incoming.receive(peer, line.inbox.get(), sizeof(Note));
+    const Account* account = find(peer);
+    if (account == nullptr || account->shared) continue;
+    Standing& theirs = account->theirs->standing;
+    post(theirs.captured, line.heard.captured);
+    post(account->theirs->recent[line.heard.started % Page::kRecent], note.latest);
+    post(theirs.started, line.heard.started);
+    post(theirs.collectives, line.heard.collectives);
+    if (line.heard.closed_at != 0) post(theirs.closed_at, nanoseconds_now());  // by our clock
+  }
+}
+
+void Ledger::read_notes() {
+  for (auto& [peer, line] : lines_) read_notes(peer, line);
+}
+
+// ---- Slow waits ----
+
+void Ledger::compare(int peer) const {
+  const Account* account = find(peer);
+  if (account == nullptr) return;
+  // In this order: a rank marks its page as captured before it writes the entry.
+  const std::optional<Error> difference = first_difference(*account);
+  if (difference && !has_graphs(*account)) throw Error(*difference);
+}
+
+void Ledger::audit(int peer, double seconds) const {
+  const Account* account = find(peer);
+  if (account == nullptr) return;
+  Standing& ours = account->ours->standing;
+  const Standing& theirs = account->theirs->standing;
+  const uint64_t failure = peek(theirs.failure);
+  compare(peer);
+  if (failure != 0) throw failure_on(peer, failure);
+
+  const uint64_t closed_at = peek(theirs.closed_at);
+  if (closed_at != 0 &&
+      (has_graphs(*account) ? std::min(seconds, seconds_since(closed_at)) > kStuckSeconds
+                            : peek(theirs.started) < peek(ours.started))) {
+    fail_skipped(peer, "has freed the communicator");
+  }
+  if (seconds < kStuckSeconds) return;
+  post(ours.stuck_at, nanoseconds_now());
+  if (seconds_since(peek(theirs.stuck_at)) > kStuckSeconds / 5) return;
+  if (const std::optional<Error> difference = first_difference(*account)) throw Error(*difference);
+}
+
+void Ledger::look_into(Patience& patience, const Turns* exchange, bool blocked,
+                       std::span<const int> awaited) {
+  if (exchange == nullptr) {
+    look_into_collective(awaited);
+    return patience.keep_deadline(messenger_.health(), text("rank ", awaited[0]),
+                                  "a collective call");
+  }
+  const std::vector<Account*>& accounts = exchange->peers->accounts;
+  for (const int peer : awaited) {
+    const auto at = std::ranges::lower_bound(accounts, peer, {}, &Account::rank);
+    const Account& account = **at;
+    if (!account.shared) line_to(peer);
+    // A long message can take long, so this is evidence only for a peer whose kernel is stuck.
+    if (patience.seconds() > kStuckSeconds)
+      post(account.ours->standing.stuck_at, nanoseconds_now());
+    audit(peer, 0);
+    // No rank leaves a collective call before all have entered it.
+    const Standing& theirs = account.theirs->standing;
+    if (blocked && peek(theirs.collectives) > collectives_ &&
+        peek(theirs.started) < exchange->numbers[at - accounts.begin()] && !has_graphs(account)) {
+      fail_skipped(peer, "has gone on to a collective call");
+    }
+  }
+  patience.keep_deadline(messenger_.health(), text("rank ", awaited[0]),
+                         "an exchange of " + exchange->peers->plan_name());
+}
+
+void Ledger::look_into_collective(std::span<const int> awaited) {
+  // Any of them may be waiting for an exchange that this rank has left out.
+  for (const auto& [peer, account] : accounts_) {
+    if (!account.shared && line_to(peer).collectives_told != collectives_) tell(peer);
+    compare(peer);
+  }
+  for (const int peer : awaited) {
+    const Standing& theirs = line_to(peer).heard;
+    if (theirs.closed_at != 0 && theirs.collectives < collectives_) {
+      fail(GSNCCL_ERROR_MISMATCH, "rank ", peer, " has freed the communicator without a ",
+           "collective call that this rank makes");
+    }
+  }
+}
+
+// ---- The end ----
+
+void Ledger::close(std::span<const int> contacts) {
+  closed_at_ = nanoseconds_now();
+  for (auto& [rank, account] : accounts_) post(account.ours->standing.closed_at, closed_at_);
+  for (const int peer : contacts) tell(peer);
+
+  Patience patience;
+  for (const int peer : contacts) {
+    const Account* account = find(peer);
+    const Line& line = lines_.at(peer);
+    for (; line.heard.closed_at == 0 || !line.outgoing.empty(); std::this_thread::yield()) {
+      messenger_.health().check();
+      read_notes();
+      if (!patience.is_due(messenger_.health())) continue;
+      audit(peer, 0);
+      patience.keep_deadline(messenger_.health(), text("rank ", peer), "gsnccl_comm_free");
+    }
+    compare(peer);
+    if (account != nullptr) check_final(*account, line.heard);
+  }
+}
+
+}  // namespace gsnccl

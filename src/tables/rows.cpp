@@ -1,0 +1,62 @@
+#include "tables/rows.hpp"
+
+#include <span>
+
+namespace gsnccl {
+namespace {
+
+uint32_t width_of(const Slice& slice) { return slice.sources + slice.targets; }
+
+// A warp takes a slice's columns one after another, which is slow for a wide one. So wide rows get
+// a warp each, as far as they are few enough for that. Returns the least width that does.
+uint32_t least_width_to_split(std::span<const Slice> slices) {
+  constexpr uint64_t kRowsPerColumn = 128;
+  std::array<uint64_t, 2 * kRun + 1> rows{};
+  for (const Slice& slice : slices) rows[width_of(slice)] += slice.rows;
+  uint64_t split = 0;
+  for (uint32_t width = 2 * kRun; width >= kWideColumns; --width) {
+    split += rows[width];
+    if (rows[width] > 0 && split > kRowsPerColumn * width) return width + 1;
+  }
+  return kWideColumns;
+}
+
+// `far` takes the columns that do not fit in their slice's own place.
+void add_slice(const Flow& flow, const Slice& slice, bool split, RowTables& tables,
+               std::vector<Column>& far) {
+  for (uint32_t row = 0; row < (split ? slice.rows : 1); ++row) {
+    std::vector<Column>& home = width_of(slice) > kNearColumns ? far : tables.columns;
+    Slice& added = tables.slices.emplace_back(slice);
+    added.column = static_cast<uint32_t>(home.size());
+    if (split) added.rows = 1;
+    for (const Column& column : std::span(&flow.columns[slice.column], width_of(slice))) {
+      home.push_back(split ? Column{column.region, column.index(flow.indices.data(), row), 0, 0}
+                           : column);
+    }
+    tables.columns.resize(tables.slices.size() * kNearColumns);
+  }
+}
+
+}  // namespace
+
+RowTables encode_rows(const Flow& flow) {
+  RowTables tables;
+  std::vector<Column> far;
+  for (uint32_t stage = kSend; stage < kStages; ++stage) {
+    const auto own =
+        std::span(flow.slices)
+            .subspan(flow.stage_start[stage], flow.slices_in(static_cast<Stage>(stage)));
+    const uint32_t least_split = least_width_to_split(own);
+    for (const Slice& slice : own)
+      add_slice(flow, slice, width_of(slice) >= least_split, tables, far);
+    tables.stage_start[stage + 1] = static_cast<uint32_t>(tables.slices.size());
+  }
+  for (Slice& slice : tables.slices) {
+    if (width_of(slice) > kNearColumns)
+      slice.column += static_cast<uint32_t>(tables.columns.size());
+  }
+  tables.columns.insert(tables.columns.end(), far.begin(), far.end());
+  return tables;
+}
+
+}  // namespace gsnccl
