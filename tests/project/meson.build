@@ -20,6 +20,7 @@ test(
   suite: 'project',
 )
 test('compatible ABI', find_program('../../scripts/abi'), args: 'check', suite: 'project')
+test('order of folders', find_program('layers'), args: [project_root, meson.project_build_root()], suite: 'project')
 
 # A sanitized library cannot be loaded by a plain program.
 if get_option('b_sanitize') != 'none'
