@@ -41,9 +41,8 @@ table_sources = files(
   'tables/tiling.cpp',
   'tables/work.cpp',
 )
-host_sources = files(
-  'backend/host/host_backend.cpp',
-  'backend/host/loops.cpp',
+# All that planning needs to run on the threads of one process.
+messaging_sources = files(
   'comm/config.cpp',
   'comm/health.cpp',
   'comm/ledger.cpp',
@@ -51,10 +50,14 @@ host_sources = files(
   'comm/pages.cpp',
   'comm/setup.cpp',
   'core/error.cpp',
+  'device_mesh/network.cpp',
+)
+host_sources = messaging_sources + files(
+  'backend/host/host_backend.cpp',
+  'backend/host/loops.cpp',
   'debug/snapshot.cpp',
   'debug/watch.cpp',
   'device_mesh/device_mesh.cpp',
-  'device_mesh/network.cpp',
   'exchange/aliasing.cpp',
   'exchange/communicator.cpp',
   'exchange/exchange.cpp',

@@ -6,6 +6,8 @@ if not catch2_dep.found()
   subdir_done()
 endif
 quick_to_compile = ['optimization=1']
+catch2_main_dep = dependency('catch2-with-main', include_type: 'system')
+address_sanitizer = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-D_GLIBCXX_ASSERTIONS']
 
 subdir('cpp')
 
@@ -13,11 +15,24 @@ if is_variable('mesh_dep')
   mesh_tests = executable(
     'gsnccl-mesh-tests',
     'mesh_test.cpp',
-    dependencies: [mesh_dep, dependency('catch2-with-main', include_type: 'system')],
+    dependencies: [mesh_dep, catch2_main_dep],
     override_options: quick_to_compile,
   )
   test('meshes', mesh_tests, suite: 'host', timeout: 120)
 endif
+
+# It compiles the tables' code itself, for the sanitizers, and plans with the library's objects.
+table_flags = get_option('sanitized_tests') ? address_sanitizer : []
+table_tests = executable(
+  'gsnccl-table-tests',
+  ['tables_test.cpp', table_sources],
+  objects: gsnccl.extract_objects(planning_sources + messaging_sources),
+  include_directories: [public_include, source_include],
+  dependencies: [catch2_main_dep, threads_dep],
+  cpp_args: table_flags + ['-O1', '-g1'],
+  link_args: table_flags,
+)
+test('tables', table_tests, suite: 'host', timeout: 120)
 
 # What orders the ranks' threads, and so what the thread sanitizer must see.
 team_sources = files('support/main.cpp', 'support/rank.cpp', 'support/team.cpp', 'support/thread_network.cpp')

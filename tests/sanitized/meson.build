@@ -2,7 +2,7 @@
 # faults in, unoptimised, and takes the other objects from the plain build.
 sanitizers = {
   'address': {
-    'flags': ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-D_GLIBCXX_ASSERTIONS'],
+    'flags': address_sanitizer,
     'sanitized': planning_sources + host_sources,
     'plain': device_sources,
     'runs': {
