@@ -1,5 +1,6 @@
 // libgsnccl_preload.so: stands between an application and NCCL, and profiles the calls it passes
 // on.
+#include <dlfcn.h>
 #include <nccl.h>
 #include <unistd.h>
 
@@ -12,14 +13,13 @@
 
 #include "core/clock.hpp"
 #include "core/error.hpp"
-#include "profile/own_calls.hpp"
 #include "profile/preloaded.hpp"
 #include "profile/trace.hpp"
 
 namespace gsnccl {
 namespace {
 
-// Also raised inside each call, because NCCL builds some of its functions from others.
+// Raised inside each call, because NCCL builds some of its functions from others.
 thread_local int muted = 0;
 
 // A library that was loaded by dlopen, as PyTorch's NCCL is, may not be in the global scope.
@@ -173,8 +173,6 @@ using namespace gsnccl;
 
 #define GSNCCL_PROFILE(name, traffic, ...) \
   profile_call(#name, GSNCCL_REAL(name), traffic __VA_OPT__(, ) __VA_ARGS__)
-
-void gsnccl_preload_mute(int change) { muted += change; }
 
 void gsnccl_preload_switch(int change) { the_log().add_starts(change); }
 

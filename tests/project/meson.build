@@ -6,7 +6,7 @@ test(
   find_program('abi'),
   args: [
     gsnccl,
-    'libmpi|libcuda',
+    'libmpi|libcuda|libnccl',
     headers / 'gsnccl.h',
     headers / 'gsnccl_mesh.h',
     headers / 'gsnccl_profile.h',
