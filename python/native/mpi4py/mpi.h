@@ -24,10 +24,9 @@ typedef struct {
 enum { MPI_SUCCESS = 0 };
 
 #define GSNCCL_MPI_HANDLES(X) X(BYTE) X(COMM_NULL) X(ERRORS_RETURN) X(REQUEST_NULL)
-#define GSNCCL_MPI_NUMBERS(X) X(ANY_SOURCE) X(ANY_TAG) X(ERR_TRUNCATE)
+#define GSNCCL_MPI_NUMBERS(X) X(ERR_TRUNCATE)
 #define GSNCCL_MPI_FUNCTIONS(X)                                              \
   X(Cancel, MPI_Request*)                                                    \
-  X(Comm_dup, MPI_Comm, MPI_Comm*)                                           \
   X(Comm_free, MPI_Comm*)                                                    \
   X(Comm_idup, MPI_Comm, MPI_Comm*, MPI_Request*)                            \
   X(Comm_rank, MPI_Comm, int*)                                               \
@@ -37,7 +36,6 @@ enum { MPI_SUCCESS = 0 };
   X(Error_class, int, int*)                                                  \
   X(Finalized, int*)                                                         \
   X(Initialized, int*)                                                       \
-  X(Iprobe, int, int, MPI_Comm, int*, MPI_Status*)                           \
   X(Irecv, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*)       \
   X(Isend, const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*) \
   X(Request_free, MPI_Request*)                                              \
