@@ -1,24 +1,10 @@
 // Making communicators: configs, the environment, and what is refused.
-#include <nccl.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <limits>
 
 #include "support/exchange.hpp"
 #include "support/rank_test.hpp"
-
-namespace {
-
-thread_local int pretended_nccl_version = 0;
-
-}  // namespace
-
-// The library finds this before NCCL's own.
-ncclResult_t ncclGetVersion(int* version) {
-  *version = pretended_nccl_version;
-  return *version != 0 ? ncclSuccess : pncclGetVersion(version);
-}
 
 namespace test {
 namespace {
@@ -146,19 +132,6 @@ RANK_TEST("a device that does not exist is refused", "[config]") {
   if (rank.is_last()) config.device = 99;
   const int status = query(rank.comm).device >= 0 ? GSNCCL_ERROR_ARGUMENT : GSNCCL_ERROR_CUDA;
   expect_error(Comm(rank).create(&config), status, {"device", "99"});
-}
-
-RANK_TEST("an NCCL that is too old is refused, on all ranks", "[config][gpu][peers]") {
-  gsnccl_comm_config config = rank.config();
-  config.transport = GSNCCL_TRANSPORT_NCCL;
-  const Comm comm(rank, config);
-  const int64_t shared_id = 1;
-  gsnccl_plan* plan = nullptr;
-  if (rank.index == 0) pretended_nccl_version = NCCL_VERSION(2, 17, 1);
-  const int status = gsnccl_init_ids(comm.get(), 1, &shared_id, nullptr, &plan);
-  pretended_nccl_version = 0;
-  expect_error(status, GSNCCL_ERROR_NCCL, {"too old", "21701"});
-  ok(gsnccl_comm_status(comm.get()));
 }
 
 RANK_TEST("variables are read without regard to case and blanks", "[config]") {

@@ -157,6 +157,7 @@ endforeach
 foreach name : ['late_driver', 'nccl_start', 'no_ipc']
   executable('gsnccl-' + name.replace('_', '-'), name + '.c', dependencies: [gsnccl_dep, cuda_dep, dependency('dl')])
 endforeach
+shared_module('gsnccl-old-nccl', 'old_nccl.c', name_prefix: '', link_args: '-Wl,-soname,libnccl.so.2')
 
 subdir('old_driver')
 if get_option('sanitized_tests')

@@ -1,6 +1,8 @@
-/* gsnccl-nccl-start fails|dies: NCCL cannot start on the last of three processes, or that process
- * dies meanwhile. The others are then stuck inside NCCL, and must still name it. */
+/* gsnccl-nccl-start fails|dies|old: NCCL cannot start on the last of three processes, that process
+ * dies meanwhile, or its NCCL is too old. The others may then be stuck inside NCCL, and must still
+ * name it. For `old`, a second argument is the library that says so. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): libc reads it */
+#include <dlfcn.h>
 #include <signal.h>
 #include <time.h>
 
@@ -17,7 +19,8 @@ static int send_or_die(void* context, int32_t peer, int32_t channel, const void*
   return send_message(context, peer, channel, data, bytes, handle);
 }
 
-static void one_fails(int rank) {
+static void one_fails(int rank, const char* old) {
+  if (rank == LAST && old != NULL) EXPECT(dlopen(old, RTLD_NOW) != NULL);
   if (rank == LAST) setenv("NCCL_SOCKET_IFNAME", "=no-such-device", 1);
   const gsnccl_messaging table = table_for(rank, &networks[rank]);
   gsnccl_comm* comm = create(&table, GSNCCL_TRANSPORT_NCCL, LONG_DEADLINE);
@@ -25,7 +28,9 @@ static void one_fails(int rank) {
   const time_t start = time(NULL);
   const int status = try_share_all(comm, &plan);
   fprintf(stderr, "rank %d is told: %s\n", rank, gsnccl_last_error());
-  EXPECT(status == GSNCCL_ERROR_NCCL && error_has("rank 2: ncclCommInitRankConfig failed"));
+  EXPECT(status == GSNCCL_ERROR_NCCL);
+  EXPECT(error_has(old != NULL ? "rank 2: NCCL is too old: it has version 21701"
+                               : "rank 2: ncclCommInitRankConfig failed"));
   EXPECT(time(NULL) - start < LONG_DEADLINE / 2);
 
   /* The communicator goes on working. */
@@ -50,11 +55,11 @@ static void one_dies(int rank) {
 
 int main(int argc, char** argv) {
   pid_t processes[RANKS];
-  EXPECT(argc == 2);
+  EXPECT(argc >= 2);
   const int dies = strcmp(argv[1], "dies") == 0;
   const int own = fork_ranks(processes);
   if (own != PARENT) {
-    dies ? one_dies(own) : one_fails(own);
+    dies ? one_dies(own) : one_fails(own, argv[2]);
     return EXIT_SUCCESS;
   }
   int wrong = 0;

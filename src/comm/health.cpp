@@ -76,7 +76,6 @@ bool Health::record(const Error& error) noexcept {
     (void)std::fprintf(stderr, "gsnccl: rank %d: %s\n", rank_, error.what());
   }
   failed_.store(true, std::memory_order_release);
-  if (alarm_ != nullptr) std::atomic_ref(alarm_->abort).store(error.status());
   return true;
 }
 

@@ -13,12 +13,11 @@
 
 namespace gsnccl {
 
-// Host memory that kernels reach: they report a failure, and the host releases them.
+// Host memory in which kernels report a failure.
 struct Alarm {
   uint32_t status;  // written last
   int32_t peer;
   Header ours, theirs;
-  uint32_t abort;  // the communicator's status, once it has failed
 };
 
 class Health {

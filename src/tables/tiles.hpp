@@ -67,7 +67,8 @@ struct TileTables {
   bool dense = false;
 };
 
-// `count` is the plan's entries. Small plans get small tiles, so as to have `wanted_tiles`.
+// `count` is the plan's entries. Small plans get small tiles, so as to have about
+// `wanted_tiles`.
 TileTables encode_tiles(const Groups& groups, int64_t count, uint32_t wanted_tiles,
                         int64_t cache_bytes);
 

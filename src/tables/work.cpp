@@ -75,8 +75,8 @@ Division divide_work(const Workload& load, uint32_t work) {
   if ((work & kLocalWork) != 0) add_local_work(load, division);
   if (!load.has_peers) return division;
 
-  // Ranks on one GPU wait for each other's blocks, so each keeps to its share of those that fit at
-  // once. If one launch both sends and receives more than that, each half gets half the share.
+  // Ranks on one GPU make progress together if each stage keeps to its rank's share of the blocks
+  // that fit at once. A stage that exceeds it gets half, if the launch has the other stage too.
   const bool sends = (work & kSendWork) != 0;
   const bool receives = (work & kReceiveWork) != 0;
   const uint32_t share = load.resident_blocks / load.ranks_on_gpu;

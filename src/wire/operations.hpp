@@ -75,15 +75,21 @@ GSNCCL_INLINE auto with_operation(Fold fold, int op, const Visit& visit) {
   constexpr bool kWide = sizeof(Word) == 8;
   using Float = std::conditional_t<kWide, double, float>;
   using Signed = std::make_signed_t<Word>;
-  const auto in_fold_type = [&](auto of_floats, auto of_integers) {
-    if (fold == (kWide ? Fold::kF64 : Fold::kF32))
-      return visit(OnWords<Word, decltype(of_floats)>{});
-    return visit(OnWords<Word, decltype(of_integers)>{});
-  };
-  if (op == GSNCCL_ADD) return in_fold_type(Add<Float>{}, Add<Word>{});
-  if (op == GSNCCL_MUL) return in_fold_type(Mul<Float>{}, Mul<Word>{});
-  if (op == GSNCCL_MIN) return in_fold_type(Extreme<Float, true>{}, Extreme<Signed, true>{});
-  if (op == GSNCCL_MAX) return in_fold_type(Extreme<Float, false>{}, Extreme<Signed, false>{});
+  const bool floating = fold == (kWide ? Fold::kF64 : Fold::kF32);
+  if (op == GSNCCL_ADD) {
+    return floating ? visit(OnWords<Word, Add<Float>>{}) : visit(OnWords<Word, Add<Word>>{});
+  }
+  if (op == GSNCCL_MUL) {
+    return floating ? visit(OnWords<Word, Mul<Float>>{}) : visit(OnWords<Word, Mul<Word>>{});
+  }
+  if (op == GSNCCL_MIN) {
+    return floating ? visit(OnWords<Word, Extreme<Float, true>>{})
+                    : visit(OnWords<Word, Extreme<Signed, true>>{});
+  }
+  if (op == GSNCCL_MAX) {
+    return floating ? visit(OnWords<Word, Extreme<Float, false>>{})
+                    : visit(OnWords<Word, Extreme<Signed, false>>{});
+  }
   return visit(OnWords<Word, Copy<Word>>{});
 }
 

@@ -86,6 +86,9 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
     prefetch(
         &launch.workspace
              .ports[inbox_region(min(threadIdx.x % kWarpThreads, launch.workspace.peers - 1))]);
+    // Arguments too have to be fetched, and the headers are the first to need these.
+    const Header header = header_for(launch, threadIdx.x % kWarpThreads, 0);
+    asm volatile("" ::"l"(header.bits));
   } else if (works && first_task < section.tasks) {
     prefetch_tables(launch, section.first_slice + launch.slices_in(first_task));
   }

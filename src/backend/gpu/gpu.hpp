@@ -29,6 +29,8 @@ class Gpu {
   Pool& tables() { return tables_; }
 
   uint32_t* failed() const { return reinterpret_cast<uint32_t*>(failed_->data); }
+  // After a failure: sets that word to the communicator's status, in the stream's order.
+  void mark_failed(cudaStream_t stream) const;
   Alarm* alarm() const { return alarm_.get(); }
 
  private:

@@ -87,11 +87,9 @@ class GpuRunner final : public Runner {
     if (counted) program_.blocks_launched += launch.blocks();
   }
 
-  // Rows spoil their targets once the communicator's status is set, in the flag's low byte.
+  // Rows spoil their targets once the communicator has failed.
   void spoil(const Call& call) override {
-    const Gpu& gpu = program_.gpu;
-    GSNCCL_CUDA(cudaMemsetAsync(gpu.failed(), gpu.messenger().health().status(), 1,
-                                static_cast<cudaStream_t>(call.stream)));
+    program_.gpu.mark_failed(static_cast<cudaStream_t>(call.stream));
     run(call, kReceiveWork);
     run(call, kFinishWork);
   }

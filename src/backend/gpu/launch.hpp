@@ -24,14 +24,13 @@ struct Counters {
 struct Vigil {
   // The GPU's time when the transfer of whole messages began, or 0 if none is under way.
   uint64_t transfer;
-  // A thread that has long been polling stores this again and again. Its time moves every 4 ms.
-  uint64_t stall;
+  // A thread that has been polling for two ticks keeps storing for whom, and for how long.
+  int32_t peer;
+  uint32_t ticks;
+  // The watchdog's answer: the communicator's status, once it has failed.
+  uint32_t abort;
 
-  static constexpr uint64_t stall_at(uint64_t round, uint64_t time, int peer) {
-    return round << 40 | (time >> 22 & 255) << 32 | static_cast<uint32_t>(peer);
-  }
-  static constexpr uint64_t round_in(uint64_t stall) { return stall >> 40; }
-  static constexpr int peer_in(uint64_t stall) { return static_cast<int>(stall); }
+  static constexpr uint64_t kTickNs = 1 << 20;
 };
 
 struct DeviceFlow {

@@ -20,23 +20,27 @@ __device__ __forceinline__ void raise_alarm(const Launch& launch, uint32_t statu
 
 // Whether the host has failed the communicator. It takes a trip across PCIe to ask.
 __device__ __forceinline__ bool is_aborted(const DeviceWorkspace& workspace) {
-  const uint32_t status = load_system(&workspace.alarm->abort);
+  const uint32_t status = load_system(&workspace.vigil->abort);
   if (status != 0) store_system(workspace.failed, status);
   return status != 0;
 }
 
 constexpr uint32_t kPollsPerLook = 32;
 
-// Called now and then by a thread that has been waiting for `peer` since `start`. A long wait is
+// Registers are scarce where rows wait.
+__device__ __forceinline__ uint32_t ticks_in(uint64_t time) {
+  return static_cast<uint32_t>(time / Vigil::kTickNs);
+}
+
+// Called now and then by a thread that has waited for `peer` since the tick `start`. A long wait is
 // shown to the watchdog, which keeps the deadline: the GPU's clock runs on in a suspended job.
-__device__ __forceinline__ bool must_give_up(const Launch& launch, int peer, uint64_t start) {
-  constexpr uint64_t kLongWaitNs = 1'000'000;
+__device__ __forceinline__ bool must_give_up(const Launch& launch, int peer, uint32_t start) {
   const DeviceWorkspace& workspace = launch.workspace;
   if (load_system(workspace.failed) != 0) return true;
-  const uint64_t now = nanoseconds();
-  if (now - start < kLongWaitNs || workspace.peers == 0) return false;
-  const uint64_t round = load_system(&workspace.counters->receive_ticket) >> 32;
-  store_system(&workspace.vigil->stall, Vigil::stall_at(round, now, peer));
+  const uint32_t ticks = ticks_in(nanoseconds()) - start;
+  if (ticks < 2 || workspace.peers == 0) return false;
+  store_system(&workspace.vigil->peer, peer);
+  store_system(&workspace.vigil->ticks, ticks);
   return is_aborted(workspace);
 }
 
@@ -107,7 +111,7 @@ __device__ __forceinline__ void await_acknowledgements(const Launch& launch, uin
          ++poll) {
       if (poll % kPollsPerLook != 0) continue;
       if (start == 0) start = nanoseconds();
-      if (must_give_up(launch, port.rank, start)) return;
+      if (must_give_up(launch, port.rank, ticks_in(start))) return;
     }
   }
 }
@@ -129,7 +133,7 @@ __device__ __forceinline__ Arrival await_header(const Launch& launch, const Port
     }
     if (poll % kPollsPerLook != 0) continue;
     if (start == 0) start = nanoseconds();
-    if (must_give_up(launch, port.rank, start)) return Arrival::kFailed;
+    if (must_give_up(launch, port.rank, ticks_in(start))) return Arrival::kFailed;
     if (!signaller && nanoseconds() - start > launch.patience_ns) return Arrival::kLate;
   }
 }

@@ -42,15 +42,19 @@ void Watchdog::poll() {
 }
 
 void Watchdog::look_at(Watched& entry) {
-  const uint64_t transfer = peek(entry.vigil->transfer);
-  const uint64_t stall = peek(entry.vigil->stall);
-  const bool is_polling = std::exchange(entry.stall, stall) != stall;
-  if (!is_polling && transfer == 0) return;
-  const uint64_t wait = is_polling ? Vigil::round_in(stall) : transfer;
-  if (std::exchange(entry.wait, wait) != wait) entry.patience = {};
+  const Vigil now{peek(entry.vigil->transfer), std::atomic_ref(entry.vigil->peer),
+                  std::atomic_ref(entry.vigil->ticks)};
+  const Vigil last = std::exchange(entry.seen, now);
+  const bool is_polling = now.ticks != last.ticks;
+  if (!is_polling && now.transfer == 0) return;
+  // A thread that has waited for less time than we have counted is in another wait.
+  constexpr double kSlack = 0.05;
+  if (is_polling ? seconds_in(now.ticks * Vigil::kTickNs) + kSlack < entry.patience.seconds()
+                 : now.transfer != last.transfer)
+    entry.patience = {};
   if (!entry.patience.is_due(health_)) return;
 
-  const std::vector awaited = is_polling ? std::vector{Vigil::peer_in(stall)} : entry.whole_peers;
+  const std::vector awaited = is_polling ? std::vector{now.peer} : entry.whole_peers;
   for (const Account* account : entry.peers->accounts) ledger_.compare(account->rank);
   for (const int peer : awaited) {
     ledger_.audit(peer, awaited.size() == 1 ? entry.patience.seconds() : 0);
@@ -70,6 +74,10 @@ void Watchdog::run(const std::stop_token& stop) {
     }
   } catch (...) {
     if (!health_.failed()) health_.record(current_error());
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    for (Watched& entry : watched_) std::atomic_ref(entry.vigil->abort) = health_.status();
   }
   release_();
 }

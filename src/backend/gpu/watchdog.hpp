@@ -25,8 +25,7 @@ class Watchdog {
     Vigil* vigil;
     const Peers* peers;
     std::vector<int> whole_peers;
-    uint64_t stall;  // as last seen
-    uint64_t wait;   // tells one wait from the next
+    Vigil seen;
     Patience patience;
   };
   using Vigils = std::array<Vigil, 256>;
