@@ -38,7 +38,8 @@ class Health {
 
   bool failed() noexcept {
     return failed_.load(std::memory_order_acquire) ||
-           (alarm_ != nullptr && std::atomic_ref(alarm_->status).load() != 0 && record_alarm());
+           (alarm_ != nullptr && std::atomic_ref<uint32_t>(alarm_->status).load() != 0 &&
+            record_alarm());
   }
   int status() noexcept { return failed() ? error_->status() : GSNCCL_SUCCESS; }
 

@@ -1,5 +1,6 @@
 #include "cuda/resources.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <list>
 #include <map>

@@ -41,7 +41,7 @@ struct alignas(4) Type {
 };
 
 // In the order of gsnccl_type, which starts at 1.
-constexpr std::array kTypes{
+inline constexpr std::array kTypes{
     Type{Storage::kWord32, Fold::kF32, 4, 4},
     Type{Storage::kWord64, Fold::kF64, 8, 8},
     Type{Storage::kWord32, Fold::kI32, 4, 4},
