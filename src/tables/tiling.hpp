@@ -5,7 +5,8 @@
 //
 // For a smaller field L2 is the limit. It spends as long on a part of a 32-byte sector as on the
 // whole, so a sector should belong to as few tiles as it can. Runs are then short, and a tile grows
-// by the run that has the largest share of its sectors in common with it.
+// by the run that has the largest share of its sectors in common with it. In a larger field that
+// would save a little at order 7, and lose more at even orders, where fewer tiles come out equal.
 #pragma once
 
 #include <vector>

@@ -38,6 +38,7 @@ struct Section {
 struct Task {
   uint32_t slice;  // counted from the section's first
   uint32_t lane;
+  uint32_t next_slice;  // for the warp to fetch ahead
 };
 
 // The blocks, in order: send, local, tiles, receive.
@@ -63,9 +64,15 @@ struct Division {
 
   // Task number `task`, of the worker that has those from `start` up to `end`.
   constexpr Task task_at(bool lane_by_lane, uint32_t start, uint32_t end, uint32_t task) const {
-    if (!lane_by_lane) return {slices_in(task), task - slices_in(task) * lanes};
-    const uint32_t slices = slices_in(end - start);
-    return {slices_in(start) + (task - start) % slices, (task - start) / slices};
+    if (lanes == 1) return {task, 0, task + kBlockWarps};
+    const uint32_t slice = slices_in(task);
+    Task found{slice, task - slice * lanes, slices_in(task + kBlockWarps)};
+    if (lane_by_lane) {
+      const uint32_t slices = slices_in(end - start);
+      found.lane = (task - start) / slices;
+      found.next_slice = found.slice = slices_in(start) + (task - start) % slices;
+    }
+    return found;
   }
 };
 

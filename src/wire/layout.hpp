@@ -37,9 +37,9 @@ template <class Word>
 constexpr Word kEmptyWord = ~Word{0} / 0xff * kEmptyByte;
 
 // How a buffer's reader knows that its words are there.
-enum class Protocol : uint8_t {
-  kWhole,   // the whole message has been delivered before the reader starts
-  kPolled,  // each word is its own flag, and is emptied again by the reader
+enum class Protocol : uint32_t {  // NOLINT(performance-enum-size): kernels test a whole word faster
+  kWhole,                         // the whole message has been delivered before the reader starts
+  kPolled,                        // each word is its own flag, and is emptied again by the reader
 };
 
 // One inbox, outbox or scratch buffer, as a back end sees it.

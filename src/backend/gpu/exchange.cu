@@ -36,10 +36,9 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
        task += kBlockWarps) {
     const bool lane_by_lane = !Build::kInterleaved && section.lane_by_lane != 0;
     const Task own = launch.task_at(lane_by_lane, start, end, task);
-    const uint32_t next = lane_by_lane ? own.slice : launch.slices_in(task + kBlockWarps);
     Seat seat{own.lane, threadIdx.x % kWarpThreads};
     const Slice slice = load_constant(&launch.flow.slices[section.first_slice + own.slice]);
-    if (task + kBlockWarps < end) prefetch_slice(launch, section.first_slice + next);
+    if (task + kBlockWarps < end) prefetch_slice(launch, section.first_slice + own.next_slice);
     if (Build::kInterleaved && !is_wide(slice))
       seat = interleave(seat, section.lanes_together, launch.lanes);
     with_access<Build::kKinds>(Build::lane(arguments, seat.lane), [&](const auto& access) {
@@ -63,12 +62,16 @@ __device__ __forceinline__ Orders get_orders(const Launch& launch, Stage stage, 
   __shared__ Orders posted;
   const bool acknowledges = signaller && workspace.has_polled_peers && threadIdx.x < kWarpThreads;
   if (acknowledges) release_fence();
+  // Another warp, so that neither the headers nor the acknowledgements wait for this load.
+  const bool checks = signaller && workspace.has_polled_peers && threadIdx.x == kWarpThreads;
+  const uint32_t next_wait = checks ? load_system(&workspace.counters->receive_ticket) >> 32 : 0;
   if (is_signal_warp()) {
     const Orders orders = stage == kSend ? begin_send(launch, block) : await_peers(launch, block);
     if (threadIdx.x % kWarpThreads == 0) posted = orders;
   }
   __syncthreads();
   if (acknowledges && !posted.ticket.failed) acknowledge(launch, posted.ticket.round);
+  if (checks) check_last_wait(launch, next_wait, posted.ticket.round);
   return posted;
 }
 
@@ -83,12 +86,10 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
   const bool works = block < section.workers;
   const uint32_t first_task = block * section.worker_tasks + threadIdx.x / kWarpThreads;
   if (stage != kLocal && is_signal_warp()) {
-    prefetch(
-        &launch.workspace
-             .ports[inbox_region(min(threadIdx.x % kWarpThreads, launch.workspace.peers - 1))]);
-    // Arguments too have to be fetched, and the headers are the first to need these.
-    const Header header = header_for(launch, threadIdx.x % kWarpThreads, 0);
-    asm volatile("" ::"l"(header.bits));
+    // Arguments have to be fetched too. The test always holds, but makes the warp read these now.
+    const uint32_t peer = min(threadIdx.x % kWarpThreads, launch.workspace.peers - 1);
+    if (header_for(launch, peer, 0).bits != ~uint64_t{0} - launch.record)
+      prefetch(&launch.workspace.ports[inbox_region(peer)]);
   } else if (works && first_task < section.tasks) {
     prefetch_tables(launch, section.first_slice + launch.slices_in(first_task));
   }
@@ -106,6 +107,9 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
   stamp_once(launch, stage == kSend                 ? kPackEnd
                      : stage == kLocal && !finishes ? kLocalEnd
                                                     : kUnpackEnd);
+  if (stage != kLocal || launch.blocks_done == nullptr) return;
+  __syncthreads();
+  count_off(launch);
 }
 
 template <class Build>
@@ -118,16 +122,13 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void exchange_k
   const uint32_t block = blockIdx.x;
   if (block >= first_tile && block < first_receive) {
     combine_tile<Build>(arguments, block - first_tile);
-  } else {
-    const Stage stage = block < first_local ? kSend : block < first_tile ? kLocal : kReceive;
-    run_rows<Build>(arguments, stage,
-                    block - (stage == kSend    ? 0
-                             : stage == kLocal ? first_local
-                                               : first_receive));
+    return;
   }
-  if (launch.blocks_done == nullptr) return;
-  __syncthreads();
-  if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long*>(launch.blocks_done), 1);
+  const Stage stage = block < first_local ? kSend : block < first_tile ? kLocal : kReceive;
+  run_rows<Build>(arguments, stage,
+                  block - (stage == kSend    ? 0
+                           : stage == kLocal ? first_local
+                                             : first_receive));
 }
 
 __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }

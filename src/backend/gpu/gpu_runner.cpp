@@ -80,8 +80,11 @@ class GpuRunner final : public Runner {
     launch.record = call.record;
     launch.op = call.op;
     launch.direction = call.direction;
-    std::copy_n(call.turns.pasts.begin(), std::min(workspace_.peers, kMostPasts),
-                launch.pasts.begin());
+    for (uint32_t p = 0; p < workspace_.peers; ++p) {
+      const auto past = bits_as<uint16_t>(call.turns.pasts[p]);
+      if (p < kMostPasts) launch.pasts[p] = past;
+      if (past != launch.pasts[0]) launch.pasts_differ = true;
+    }
     launch_exchange(kernels, launch, fields, load.interleaved,
                     static_cast<cudaStream_t>(call.stream));
     if (counted) program_.blocks_launched += launch.blocks();

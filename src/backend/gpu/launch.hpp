@@ -76,7 +76,9 @@ struct Launch : Division {
   uint32_t record;
   int32_t op;
   uint32_t direction;
-  std::array<Past, kMostPasts> pasts;
+  // Threads that read different arguments take turns. Usually all peers have the first one's past.
+  bool pasts_differ;
+  std::array<uint16_t, kMostPasts> pasts;  // each a Past, in one load
 };
 
 // What the kernels need to know of the device that they were loaded on.

@@ -69,7 +69,9 @@ __device__ __forceinline__ Ticket take_ticket(const Launch& launch, uint64_t* co
 }
 
 __device__ __forceinline__ Header header_for(const Launch& launch, uint32_t peer, uint32_t round) {
-  return Header::of(round, peer < kMostPasts ? launch.pasts[peer] : Past{}, launch.signature);
+  const uint32_t index = launch.pasts_differ ? peer : 0;
+  const uint16_t past = index < kMostPasts ? launch.pasts[index] : 0;
+  return Header::of(round, bits_as<Past>(past), launch.signature);
 }
 
 // The sending signaller's signal warp. A header says that all our sending blocks are running.
@@ -98,6 +100,12 @@ __device__ __forceinline__ void acknowledge(const Launch& launch, uint32_t round
     const Port port = load_constant(&launch.workspace.ports[outbox_region(peer)]);
     if (port.is_polled()) store_system(port.acknowledgement(round), uint64_t{round});
   }
+}
+
+// The sending signaller. Only a graph can send with the last round's wait left out.
+__device__ __forceinline__ void check_last_wait(const Launch& launch, uint32_t next_wait,
+                                                uint32_t round) {
+  if (next_wait + 1 == round) raise_alarm(launch, GSNCCL_ERROR_STATE, 0, {}, {});
 }
 
 // The receiving signaller's signal warp. Our next send overwrites the inboxes that the peers have
@@ -210,14 +218,8 @@ __device__ __forceinline__ Orders begin_send(const Launch& launch, uint32_t bloc
     report_transfer(workspace.vigil, nanoseconds() | 1);
     store_system(&counters->transfer_began, nanoseconds());
   }
-  const uint32_t next_wait = signaller ? load_system(&counters->receive_ticket) >> 32 : 0;
-  Ticket ticket = take_ticket(launch, &counters->send_ticket, launch.send.blocks);
+  const Ticket ticket = take_ticket(launch, &counters->send_ticket, launch.send.blocks);
   if (!signaller) return {ticket, block};
-  // Only a graph can get here with the last round's wait left out.
-  if (workspace.has_polled_peers && next_wait + 1 == ticket.round) {
-    raise_alarm(launch, GSNCCL_ERROR_STATE, 0, {}, {});
-    ticket.failed = true;
-  }
   send_headers(launch, ticket);
   return {ticket, kEndOfList};
 }

@@ -1,4 +1,8 @@
 // Combines one tile of rank-local groups. tiles.hpp describes the tables.
+//
+// A block has one tile and then ends. With several, or with persistent blocks, neighbouring tiles
+// drift apart in time, and the lines that they share leave L2 between their load and their store.
+// It gives L2 no eviction hints, which would evict what the solver reads next.
 #pragma once
 
 #include <cuda/std/array>
@@ -273,6 +277,7 @@ __device__ __forceinline__ void combine_tile(const typename Build::Arguments& ar
     combine_lanes<kInterleaved>(launch, self, access, lanes, base);
   });
   if (threadIdx.x == 0) stamp(launch, kLocalEnd);
+  count_off(launch);
 }
 
 }  // namespace gsnccl
