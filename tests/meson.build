@@ -148,7 +148,7 @@ foreach fate : ['dies', 'stops', 'exits']
   test('a rank ' + fate, lost_rank, args: [fate, 'host'], env: ['GSNCCL_TIMEOUT=2'], suite: 'host')
 endforeach
 
-mishaps = executable('gsnccl-process-mishaps', 'process_mishaps.c', dependencies: [gsnccl_dep, cuda_dep])
+mishaps = executable('gsnccl-process-mishaps', 'process_mishaps.c', dependencies: [gsnccl_dep, cuda_dep, threads_dep])
 foreach mishap : ['slow', 'suspended']
   test('a ' + mishap + ' job', mishaps, args: [mishap, 'host'], suite: 'host', is_parallel: false)
 endforeach

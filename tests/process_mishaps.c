@@ -4,8 +4,10 @@
  *   suspended  the job is stopped for longer than the deadline, and goes on afterwards
  *   exits      ranks disagree, synchronise and exit; the handler must still run (device)
  *   reset      cudaDeviceReset, with the communicator alive (device)
+ *   replans    two threads, each with a communicator, make and free plans in no order (device)
  *   old-gpu    the GPU can run none of the library's kernels (device) */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): libc reads it */
+#include <pthread.h>
 #include <signal.h>
 #include <time.h>
 
@@ -13,6 +15,7 @@
 
 enum { LAST = RANKS - 1, DEADLINE = 3, HEARD = 42 };
 
+static Network second_networks[RANKS];
 static int ready[2], resumed[2]; /* pipes to the parent, and from it */
 
 static void pause_ms(long ms) {
@@ -88,6 +91,43 @@ static void reset(gsnccl_comm* comm, gsnccl_plan* plan) {
   EXPECT(try_share_all(comm, &plan) == GSNCCL_ERROR_CUDA && error_has("cudaDeviceReset"));
 }
 
+typedef struct {
+  gsnccl_comm* comm;
+  void* on_device;
+  cudaStream_t stream;
+  int rank, thread;
+} Planner;
+
+static void* replan(void* argument) {
+  const Planner* self = argument;
+  const gsnccl_field field = {.data = self->on_device, .count = ENTRIES, .type = GSNCCL_I64};
+  for (int cycle = 0; cycle < 20; ++cycle) {
+    gsnccl_plan* used = share_all(self->comm);
+    gsnccl_plan* idle = share_all(self->comm);
+    /* Each thread's kernel then waits for a rank whose other thread is freeing. */
+    if (self->rank == self->thread) pause_ms(5);
+    check(gsnccl_free(idle));
+    check(gsnccl_apply(used, &field, 1, GSNCCL_ADD, self->stream));
+    check(gsnccl_free(used));
+  }
+  return NULL;
+}
+
+static void replans(int rank, gsnccl_comm* comm) {
+  const gsnccl_messaging table = table_for(rank, &second_networks[rank]);
+  Planner planners[2] = {{comm}, {create(&table, GSNCCL_TRANSPORT_AUTO, DEADLINE)}};
+  pthread_t threads[2];
+  for (int t = 0; t < 2; ++t) {
+    planners[t].rank = rank;
+    planners[t].thread = t;
+    EXPECT(!cudaMalloc(&planners[t].on_device, ENTRIES * sizeof(int64_t)));
+    EXPECT(!cudaStreamCreateWithFlags(&planners[t].stream, cudaStreamNonBlocking));
+  }
+  for (int t = 0; t < 2; ++t) EXPECT(!pthread_create(&threads[t], NULL, replan, &planners[t]));
+  for (int t = 0; t < 2; ++t) EXPECT(!pthread_join(threads[t], NULL));
+  check(gsnccl_comm_free(planners[1].comm));
+}
+
 static int run_rank(int rank, const char* mishap, int device) {
   const gsnccl_messaging table = table_for(rank, &networks[rank]);
   const int is_old = strcmp(mishap, "old-gpu") == 0;
@@ -114,6 +154,7 @@ static int run_rank(int rank, const char* mishap, int device) {
   if (strcmp(mishap, "slow") == 0) slow(rank, comm, plan, on_device);
   if (strcmp(mishap, "suspended") == 0) suspended(rank, comm, plan, on_device);
   if (strcmp(mishap, "exits") == 0) exits(rank, plan, on_device);
+  if (strcmp(mishap, "replans") == 0) replans(rank, comm);
   if (strcmp(mishap, "reset") == 0) reset(comm, plan);
   check(gsnccl_free(plan));
   check(gsnccl_comm_free(comm));
@@ -129,7 +170,7 @@ static int run_rank(int rank, const char* mishap, int device) {
 
 int main(int argc, char** argv) {
   pid_t processes[RANKS];
-  EXPECT(argc == 3 && pipe(ready) == 0 && pipe(resumed) == 0);
+  EXPECT(argc == 3 && pipe(ready) == 0 && pipe(resumed) == 0 && connect_all(second_networks));
   const int own = fork_ranks(processes);
   if (own != PARENT) return run_rank(own, argv[1], strcmp(argv[2], "device") == 0);
   close(ready[1]);

@@ -208,6 +208,18 @@ RANK_TEST("ranks replay graphs that disagree", "[.slips][peers][graph][ipc]") {
   rank.barrier();
 }
 
+RANK_TEST("a graph is launched that holds a send without its wait", "[.slips][peers][graph][ipc]") {
+  Slipping doomed(rank);
+  const Exchange exchange(doomed.plan);
+  const Graph graph(rank.stream, [&] { ok(exchange.send(0)); });
+  graph.launch(rank.stream);
+  synchronize(rank.stream);
+  rank.barrier();
+  const int status = doomed.outcome(send_and_wait(exchange, 0), doomed.plan, 0);
+  EXPECT(status == GSNCCL_ERROR_STATE || status == GSNCCL_ERROR_ABORTED);
+  EXPECT(rank.any(status == GSNCCL_ERROR_STATE));
+}
+
 RANK_TEST("ranks name different operations at the wait", "[.slips][peers]") {
   for (const bool goes_on : {true, false}) {
     Slipping doomed(rank);
