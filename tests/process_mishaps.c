@@ -115,7 +115,7 @@ static void* replan(void* argument) {
 
 static void replans(int rank, gsnccl_comm* comm) {
   const gsnccl_messaging table = table_for(rank, &second_networks[rank]);
-  Planner planners[2] = {{comm}, {create(&table, GSNCCL_TRANSPORT_AUTO, DEADLINE)}};
+  Planner planners[2] = {{.comm = comm}, {.comm = create(&table, GSNCCL_TRANSPORT_AUTO, DEADLINE)}};
   pthread_t threads[2];
   for (int t = 0; t < 2; ++t) {
     planners[t].rank = rank;
