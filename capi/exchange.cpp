@@ -76,6 +76,18 @@ int gsnccl_reserve(gsnccl_plan* plan, int64_t entry_bytes, int tag) {
   return guard([&] { given(plan, "plan").reserve(entry_bytes, tag); });
 }
 
+// ---- Transfers ----
+
+int gsnccl_transfer(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to,
+                    int nfields, int op, void* stream) {
+  return apply(plan, kExchange, {from, nfields, to, true}, op, stream);
+}
+
+int gsnccl_nbtransfer(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to,
+                      int nfields, int op, int tag, void* deps, void* stream) {
+  return send(plan, kExchange, {from, nfields, to, true}, op, tag, deps, stream);
+}
+
 // ---- Assembled vectors ----
 
 int gsnccl_gather(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to, int nfields,

@@ -3,6 +3,7 @@
 #include "plan/box.hpp"
 #include "plan/decomposition.hpp"
 #include "plan/entries.hpp"
+#include "plan/forest.hpp"
 #include "plan/ghosts.hpp"
 #include "plan/ids.hpp"
 #include "plan/numbering.hpp"
@@ -23,7 +24,10 @@ constexpr std::array kSwitches{Switch{"config.index_base", &gsnccl_plan_config::
                                Switch{"config.zero_is_id", &gsnccl_plan_config::zero_is_id},
                                Switch{"config.unique", &gsnccl_plan_config::unique}};
 
-enum class Kind : uint8_t { kLists, kIds, kGhosts, kBox, kSubset, kAssembled };
+enum class Kind : uint8_t { kLists, kIds, kGhosts, kBox, kSubset, kAssembled, kForest };
+
+// The arguments that count entries, with their names.
+using Counts = std::initializer_list<std::pair<const char*, int64_t>>;
 
 gsnccl_plan_config read_config(const gsnccl_plan_config* given_config) {
   const gsnccl_plan_config config = read_sized(given_config, kDefaultPlanConfig, "config");
@@ -46,15 +50,17 @@ void agree_on_settings(Setup& setup, Kind kind, const gsnccl_plan_config& config
 
 // Everything about making a plan but its Schedule, which is describe(setup, config).
 template <class Describe>
-void make_plan(Setup setup, Communicator& comm, Kind kind, int64_t count,
+void make_plan(Setup setup, Communicator& comm, Kind kind, Counts counts,
                const gsnccl_plan_config* given_config, gsnccl_plan** plan,
                const Describe& describe) {
   gsnccl_plan_config config = kDefaultPlanConfig;
   std::unique_ptr<gsnccl_plan> made;
   setup.attempt([&] {
     given(plan, "plan");
-    require(count >= 0 && count <= kMaxEntries, "count is ", count, ", but a plan has 0 to ",
-            kMaxEntries, " entries per rank");
+    for (const auto& [name, count] : counts) {
+      require(count >= 0 && count <= kMaxEntries, name, " is ", count, ", but a plan has 0 to ",
+              kMaxEntries, " entries per rank");
+    }
     config = read_config(given_config);
     made = std::make_unique<gsnccl_plan>(comm, config.index_base);
   });
@@ -64,22 +70,23 @@ void make_plan(Setup setup, Communicator& comm, Kind kind, int64_t count,
 }
 
 template <class Describe>
-int new_plan(gsnccl_comm* comm, Kind kind, int64_t count, const gsnccl_plan_config* config,
+int new_plan(gsnccl_comm* comm, Kind kind, Counts counts, const gsnccl_plan_config* config,
              gsnccl_plan** plan, const Describe& describe) {
   return guard([&] {
     if (plan != nullptr) *plan = nullptr;
     given(comm, "comm").health().check();
-    make_plan(Setup(comm->messenger(), Purpose::kPlan), *comm, kind, count, config, plan, describe);
+    make_plan(Setup(comm->messenger(), Purpose::kPlan), *comm, kind, counts, config, plan,
+              describe);
   });
 }
 
 template <class Describe>
-int derived_plan(const gsnccl_plan* parent, Kind kind, int64_t count,
+int derived_plan(const gsnccl_plan* parent, Kind kind, Counts counts,
                  const gsnccl_plan_config* config, gsnccl_plan** plan, const Describe& describe) {
   return guard([&] {
     if (plan != nullptr) *plan = nullptr;
     given(parent, "parent");
-    make_plan(setup_on(*parent, Purpose::kDerivedPlan), parent->comm(), kind, count, config, plan,
+    make_plan(setup_on(*parent, Purpose::kDerivedPlan), parent->comm(), kind, counts, config, plan,
               describe);
   });
 }
@@ -87,8 +94,9 @@ int derived_plan(const gsnccl_plan* parent, Kind kind, int64_t count,
 // An input with one value per entry. It is empty, and `setup` has failed, if it is missing.
 template <class T>
 std::span<const T> per_entry(Setup& setup, const T* values, int64_t count, const char* name) {
-  setup.attempt(
-      [&] { require(values != nullptr || count == 0, name, " is NULL, but count is ", count); });
+  setup.attempt([&] {
+    require(values != nullptr || count == 0, name, " is NULL, but needs ", count, " values");
+  });
   return {values, values != nullptr ? static_cast<size_t>(count) : 0};
 }
 
@@ -99,6 +107,15 @@ const Schedule& schedule_for(const gsnccl_plan* plan, const void* out, const cha
   return schedule;
 }
 
+template <class T>
+int fill_per_entry(const gsnccl_plan* plan, void (*list)(const Schedule&, int, T*), T* out,
+                   const char* name) {
+  return guard([&] {
+    const Schedule& schedule = schedule_for(plan, out, name);
+    list(schedule, plan->comm().messenger().rank(), out);
+  });
+}
+
 }  // namespace
 
 int gsnccl_plan_config_init(gsnccl_plan_config* config, size_t size) {
@@ -107,33 +124,48 @@ int gsnccl_plan_config_init(gsnccl_plan_config* config, size_t size) {
 
 int gsnccl_init(gsnccl_comm* comm, int64_t count, const gsnccl_lists* send,
                 const gsnccl_lists* recv, const gsnccl_plan_config* config, gsnccl_plan** plan) {
-  return new_plan(comm, Kind::kLists, count, config, plan, [&](Setup& setup, const auto& settings) {
-    return schedule_lists(setup, count, read_lists(setup, count, send, recv, settings.index_base));
-  });
+  return new_plan(comm, Kind::kLists, {{"count", count}}, config, plan,
+                  [&](Setup& setup, const auto& settings) {
+                    return schedule_lists(
+                        setup, count, read_lists(setup, count, send, recv, settings.index_base));
+                  });
 }
 
 int gsnccl_init_ids(gsnccl_comm* comm, int64_t count, const int64_t* ids,
                     const gsnccl_plan_config* config, gsnccl_plan** plan) {
-  return new_plan(comm, Kind::kIds, count, config, plan, [&](Setup& setup, const auto& settings) {
-    return schedule_ids(setup, per_entry(setup, ids, count, "ids"), settings);
-  });
+  return new_plan(comm, Kind::kIds, {{"count", count}}, config, plan,
+                  [&](Setup& setup, const auto& settings) {
+                    return schedule_ids(setup, per_entry(setup, ids, count, "ids"), settings);
+                  });
 }
 
 int gsnccl_init_ghosts(gsnccl_comm* comm, int64_t count, const int64_t* ids, const int32_t* owners,
                        const gsnccl_plan_config* config, gsnccl_plan** plan) {
-  return new_plan(comm, Kind::kGhosts, count, config, plan, [&](Setup& setup, const auto&) {
-    return schedule_ghosts(setup, count,
-                           ghost_lists(setup, per_entry(setup, ids, count, "ids"), owners));
-  });
+  return new_plan(
+      comm, Kind::kGhosts, {{"count", count}}, config, plan, [&](Setup& setup, const auto&) {
+        return schedule_ghosts(setup, count,
+                               ghost_lists(setup, per_entry(setup, ids, count, "ids"), owners));
+      });
+}
+
+int gsnccl_init_forest(gsnccl_comm* comm, int64_t roots, int64_t leaves, const int32_t* rank,
+                       const int32_t* index, const gsnccl_plan_config* config, gsnccl_plan** plan) {
+  const auto describe = [&](Setup& setup, const gsnccl_plan_config& settings) {
+    return schedule_forest(setup, {roots, per_entry(setup, rank, leaves, "rank"),
+                                   per_entry(setup, index, leaves, "index"), settings.index_base});
+  };
+  return new_plan(comm, Kind::kForest, {{"roots", roots}, {"leaves", leaves}}, config, plan,
+                  describe);
 }
 
 int gsnccl_init_subset(const gsnccl_plan* parent, int64_t count, const int32_t* entries,
                        const gsnccl_plan_config* config, gsnccl_plan** plan) {
-  return derived_plan(
-      parent, Kind::kSubset, count, config, plan, [&](Setup& setup, const auto& settings) {
-        return schedule_subset(setup, parent->schedule(),
-                               per_entry(setup, entries, count, "entries"), settings.index_base);
-      });
+  return derived_plan(parent, Kind::kSubset, {{"count", count}}, config, plan,
+                      [&](Setup& setup, const auto& settings) {
+                        return schedule_subset(setup, parent->schedule(),
+                                               per_entry(setup, entries, count, "entries"),
+                                               settings.index_base);
+                      });
 }
 
 int gsnccl_free(gsnccl_plan* plan) {
@@ -152,26 +184,19 @@ int gsnccl_plan_peer(const gsnccl_plan* plan, int32_t peer, gsnccl_peer_info* in
 }
 
 int gsnccl_plan_shared(const gsnccl_plan* plan, uint8_t* shared) {
-  return guard([&] { list_shared(schedule_for(plan, shared, "shared"), shared); });
+  return fill_per_entry(plan, list_shared, shared, "shared");
 }
 
 int gsnccl_plan_multiplicity(const gsnccl_plan* plan, int64_t* multiplicity) {
-  return guard(
-      [&] { list_multiplicities(schedule_for(plan, multiplicity, "multiplicity"), multiplicity); });
+  return fill_per_entry(plan, list_multiplicities, multiplicity, "multiplicity");
 }
 
 int gsnccl_plan_owner(const gsnccl_plan* plan, int32_t* owner) {
-  return guard([&] {
-    const Schedule& schedule = schedule_for(plan, owner, "owner");
-    list_owners(schedule, plan->comm().messenger().rank(), owner);
-  });
+  return fill_per_entry(plan, list_owners, owner, "owner");
 }
 
 int gsnccl_plan_primary(const gsnccl_plan* plan, uint8_t* primary) {
-  return guard([&] {
-    const Schedule& schedule = schedule_for(plan, primary, "primary");
-    list_primaries(schedule, plan->comm().messenger().rank(), primary);
-  });
+  return fill_per_entry(plan, list_primaries, primary, "primary");
 }
 
 // ---- Boxes ----
@@ -188,7 +213,7 @@ int gsnccl_box_query(const gsnccl_box* box, int32_t ranks, int32_t rank, gsnccl_
 
 int gsnccl_init_box(gsnccl_comm* comm, const gsnccl_box* box, const gsnccl_plan_config* config,
                     gsnccl_plan** plan) {
-  return new_plan(comm, Kind::kBox, 0, config, plan,
+  return new_plan(comm, Kind::kBox, {}, config, plan,
                   [&](Setup& setup, const auto&) { return schedule_box(setup, box); });
 }
 
@@ -219,7 +244,7 @@ int gsnccl_assembled_index(const gsnccl_plan* plan, int32_t* index) {
 
 int gsnccl_init_assembled(const gsnccl_plan* parent, const gsnccl_plan_config* config,
                           gsnccl_plan** plan) {
-  return derived_plan(parent, Kind::kAssembled, 0, config, plan, [&](Setup& setup, const auto&) {
+  return derived_plan(parent, Kind::kAssembled, {}, config, plan, [&](Setup& setup, const auto&) {
     int64_t count = 0;
     Lists lists;
     setup.attempt([&] {

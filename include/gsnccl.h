@@ -276,6 +276,16 @@ GSNCCL_API int gsnccl_init_ghosts(gsnccl_comm* comm, int64_t count, const int64_
                                   const int32_t* owners, const gsnccl_plan_config* config,
                                   gsnccl_plan** plan);
 
+/* COLLECTIVE. A plan between two arrays, of `roots` and of `leaves` entries, for gsnccl_transfer.
+ *
+ * Leaf k belongs to root index[k] of rank[k], or to none if rank[k] is -1. Its memory and set-up
+ * time grow with the leaves, not the roots. It acts like lists that send roots to their leaves, in
+ * the leaves' order. Calls that take one array see both in it, from its start, and so a ghost plan.
+ * An exchange in one array is refused if, on any rank, a root with a leaf is a leaf with a root. */
+GSNCCL_API int gsnccl_init_forest(gsnccl_comm* comm, int64_t roots, int64_t leaves,
+                                  const int32_t* rank, const int32_t* index,
+                                  const gsnccl_plan_config* config, gsnccl_plan** plan);
+
 /* COLLECTIVE. A plan whose entry k stands for the parent's entry entries[k], or for none if that is
  * index_base - 1. It keeps the connections that have both ends in it, in the parent's fold order.
  * The parent is any plan but one from ids, and may be freed first. */
@@ -445,6 +455,23 @@ GSNCCL_API int gsnccl_test(gsnccl_plan* plan, int tag, void* stream, int* done);
  * all components of their element size, each rounded up to 4. The plan's peers make the same call,
  * in its place in the order of exchanges. */
 GSNCCL_API int gsnccl_reserve(gsnccl_plan* plan, int64_t entry_bytes, int tag);
+
+/* ---- Transfers: exchanges from one array to another, on any plan but one from ids ---- */
+
+/* Folds from[f] into to[f]; copy replaces. It leads from roots to leaves, or from the entries that
+ * are sent to those that receive; with GSNCCL_TRANSPOSE, back. Entries of `to` that nothing reaches
+ * keep their values. A pair has the same type and components, and any layouts.
+ *
+ * With a forest, the arrays need `roots` and `leaves` entries. With another plan, each needs those
+ * up to the highest that is listed for it. If each to[f] is from[f] again, this is gsnccl_apply. */
+GSNCCL_API int gsnccl_transfer(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to,
+                               int nfields, int op, void* stream);
+
+/* The same, started as by gsnccl_nbsend and finished by gsnccl_nbwait. Values for other ranks are
+ * read now. Only the wait reads the rest of `from`, and reads and writes `to`. */
+GSNCCL_API int gsnccl_nbtransfer(gsnccl_plan* plan, const gsnccl_field* from,
+                                 const gsnccl_field* to, int nfields, int op, int tag, void* deps,
+                                 void* stream);
 
 /* ---- Assembled vectors: one value per id, on the rank that gsnccl_plan_owner names ---- */
 

@@ -307,6 +307,14 @@ class Plan {
     check(gsnccl_reserve(get(), entry_bytes, tag));
   }
 
+  void transfer(const ConstFields& from, const Fields& to, int op, void* stream = nullptr) const {
+    check(gsnccl_transfer(get(), from.data(), to.data(), pairs(from, to), op, stream));
+  }
+  void nbtransfer(const ConstFields& from, const Fields& to, int op, int tag = 0,
+                  void* deps = nullptr, void* stream = nullptr) const {
+    check(gsnccl_nbtransfer(get(), from.data(), to.data(), pairs(from, to), op, tag, deps, stream));
+  }
+
   // gsnccl_assemble, and then its query.
   gsnccl_assembled_info assemble() const {
     check(gsnccl_assemble(get()));
@@ -430,6 +438,13 @@ class Comm {
     }
     return of_pairs(ids, owners, "ids and owners differ in length", [&](int64_t count) -> Plan {
       return {shared_, gsnccl_init_ghosts, get(), count, ids.data(), owners.data(), &config};
+    });
+  }
+  Plan plan_forest(int64_t roots, List<int32_t> rank, List<int32_t> index,
+                   const gsnccl_plan_config& config = plan_config()) const {
+    return of_pairs(rank, index, "rank and index differ in length", [&](int64_t leaves) -> Plan {
+      return {shared_, gsnccl_init_forest, get(),        roots,
+              leaves,  rank.data(),        index.data(), &config};
     });
   }
   Plan plan_box(const gsnccl_box& box, const gsnccl_plan_config& config = plan_config()) const {

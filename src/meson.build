@@ -21,6 +21,7 @@ planning_sources = files(
   'plan/entries.cpp',
   'plan/equal_keys.cpp',
   'plan/flow_builder.cpp',
+  'plan/forest.cpp',
   'plan/ghost_lists.cpp',
   'plan/ghosts.cpp',
   'plan/holders.cpp',

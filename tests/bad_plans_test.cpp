@@ -170,6 +170,11 @@ RANK_TEST("memory runs out on one rank", "[bad][memory][allocations]") {
       return gsnccl_init_ghosts(rank.comm, std::ssize(ids), ids.data(), given, nullptr, plan);
     });
   }
+  const Indices next(5000, (rank.index + 1) % rank.ranks);
+  const Indices roots(5000, 7);
+  starve(rank, [&](gsnccl_plan** plan) {
+    return gsnccl_init_forest(rank.comm, 8, 5000, next.data(), roots.data(), nullptr, plan);
+  });
   const Arguments a(ring(rank.ranks, 2100).parts[rank.index]);
   starve(rank, [&](gsnccl_plan** plan) {
     return gsnccl_init(rank.comm, a.count, &a.send_view, &a.recv_view, nullptr, plan);

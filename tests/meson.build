@@ -59,6 +59,7 @@ test_sources = files(
   'queries_test.cpp',
   'ghosts_test.cpp',
   'box_test.cpp',
+  'forest_test.cpp',
   'assembled_test.cpp',
   'device_mesh_test.cpp',
   'grid_test.cpp',

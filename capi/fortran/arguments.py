@@ -11,6 +11,7 @@ OPTIONAL_ARRAYS = {"owners", "devices", "streams", "deps", "send", "recv"}
 # Parameters that give the length of the first array of theirs that a function has.
 LENGTHS = {
     "count": ["ids", "entries"],
+    "leaves": ["rank"],
     "nfields": ["fields", "from"],
     "room": ["entries", "exchanges"],
 }
@@ -48,6 +49,8 @@ def for_all_ranks(function: Function) -> bool:
 
 def array(function: Function, name: str, kind: str, intent: str) -> Argument:
     least = "ranks_of(mesh)" if for_all_ranks(function) else LEAST_LENGTH.get(name)
+    if name == "index" and intent == "in":  # a forest's
+        least = "size(rank, kind=c_int64_t)"
     optional = ", optional" if name in OPTIONAL_ARRAYS else ""
     return Argument(
         name,

@@ -157,6 +157,25 @@ class Comm:
 
         return make_plan(self, self._native.plan_lists, read, (-1, *[_lists(None, "")] * 2))
 
+    def plan_forest(self, roots: int, rank: ArrayLike, index: ArrayLike) -> Plan:
+        """A plan for transfers between an array of `roots` entries and one of leaves.
+
+        Leaf k belongs to root index[k] of rank[k], or to none if rank[k] is -1.
+        """
+        shapes: list[tuple[int, ...]] = []
+
+        def read() -> tuple[Any, ...]:
+            count = integers([roots], numpy.int64, "[roots]").item()
+            ranks = integers(rank, numpy.int32, "rank")
+            indices = integers(index, numpy.int32, "index")
+            _pairs(ranks, indices, "rank and index")
+            shapes.extend([(count,), ranks.shape])
+            return (count,) if count > ranks.size else ranks.shape, count, ranks, indices
+
+        plan = make_plan(self, self._native.plan_forest, read, (-1, NO_INDICES, NO_INDICES))
+        plan._transfer_shapes = shapes[0], shapes[1]
+        return plan
+
     def plan_box(self, box: Box) -> Plan:
         """A plan in which halo cells are ghosts of the cells that they stand for."""
 

@@ -87,6 +87,7 @@ class Plan:
         self._handles = comm._handles
         self._native = native
         self._shape = shape
+        self._transfer_shapes = shape, shape
         self._from_ids = from_ids
         self._flights = self._handles.add(native, self)
         # What gsnccl.torch and gsnccl.jax have worked out about this plan.
@@ -154,6 +155,24 @@ class Plan:
         """
         self._handles.prepare()
         self._native.reserve(entry_bytes, _native.TAG_APPLY if tag is None else tag)
+
+    def transfer(
+        self,
+        sources: Arrays,
+        targets: Arrays,
+        op: str,
+        *,
+        transpose: bool = False,
+        tag: int | None = None,
+    ) -> None:
+        """Folds `sources` into `targets`: roots into leaves, or with `transpose` leaves into roots.
+
+        It serves any plan but one from ids. `tag` is as for gather.
+        """
+        roots, leaves = self._transfer_shapes
+        shapes = (leaves, roots) if transpose else (roots, leaves)
+        code = operation(op, transpose)
+        self._between(self._native.transfer, sources, targets, shapes, code, tag)
 
     def assemble(self) -> AssembledInfo:
         """Collective. Numbers the ids of a plan from ids, for gathers and scatters."""

@@ -155,6 +155,10 @@ void bind_set_up(nb::module_& module, nb::class_<Comm>& comm, nb::class_<Plan>& 
     return make_plan(self, gsnccl::plan_config(), gsnccl_init_ghosts, count, ids.data(),
                      owners.size() > 0 ? owners.data() : nullptr);
   });
+  comm.def("plan_forest", [](const Comm& self, int64_t roots, Indices rank, Indices index) {
+    return make_plan(self, gsnccl::plan_config(), gsnccl_init_forest, roots,
+                     static_cast<int64_t>(rank.size()), rank.data(), index.data());
+  });
   comm.def("plan_box", [](const Comm& self, const nb::dict& box) {
     const Box given(box);
     return make_plan(self, gsnccl::plan_config(), gsnccl_init_box, &given.box);
@@ -232,6 +236,7 @@ void bind_exchanges(nb::class_<Plan>& plan) {
     const auto fields = read_fields(arrays, shape);
     self.call(gsnccl_nbsend, fields.data(), count(fields), op, tag, nullptr, pointer(stream));
   });
+  plan.def("transfer", between_arrays(gsnccl_transfer, gsnccl_nbtransfer));
   plan.def("gather", between_arrays(gsnccl_gather, gsnccl_nbgather));
   plan.def("scatter", between_arrays(gsnccl_scatter, gsnccl_nbscatter));
   plan.def("nbwait", [](const Plan& self, int op, int tag, uintptr_t stream) {

@@ -31,6 +31,18 @@ def test_each_kind_of_plan(comm, arrays, name):
     assert_array_equal(arrays.get(split), case.own(case.matrix @ x))
 
 
+def test_a_forest_leads_between_two_arrays(comm, arrays):
+    right = (comm.rank + 1) % comm.ranks
+    plan = comm.plan_forest(2, [right, -1, right], [1, 0, 1])
+    roots, leaves = arrays.put(numpy.array([7.0, comm.rank])), arrays.put(numpy.full(3, -1.0))
+    plan.transfer(roots, leaves, "copy")
+    assert_array_equal(arrays.get(leaves), [right, -1, right])
+    plan.transfer(leaves, roots, "add", transpose=True, tag=3)
+    plan.nbwait(3)
+    assert_array_equal(arrays.get(roots), [7, 3 * comm.rank])
+    assert "leaf 0" in str(refusal(comm.plan_forest, 2, [right], [2]))
+
+
 @pytest.mark.parametrize("op, fold", [("mul", numpy.prod), ("min", min), ("max", max)])
 def test_operations_and_types(comm, arrays, op, fold):
     plan = comm.plan_ids([1])

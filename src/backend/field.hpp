@@ -3,8 +3,8 @@
 // Kernels see the fields of a call as LANES: strided arrays of one word per entry. A component of a
 // numeric field is one lane. A component of raw bytes is one lane per four bytes.
 //
-// A lane is loaded from one array and stored to another, which is the same one except in a gather
-// or a scatter.
+// A lane is loaded from one array and stored to another, which is the same one except in a gather,
+// a scatter or a transfer.
 #pragma once
 
 #include "wire/operations.hpp"
@@ -137,6 +137,13 @@ struct ByteAccess {
     return visit(OnWords<Word, Copy<Word>>{});
   }
 };
+
+// The access for one of a slice's sources, of which `old` is read from the array that is written.
+template <class Access>
+GSNCCL_INLINE Access for_source(Access access, uint32_t source, uint32_t old) {
+  if (source + 1 == old) access.lane.from = access.lane.to;
+  return access;
+}
 
 // Calls visit(access), with the one for the lane's Storage.
 template <LaneKinds kKinds = LaneKinds::kAny, class Visit>

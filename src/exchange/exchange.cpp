@@ -23,7 +23,7 @@ Direction direction_in(int op) {
 }
 
 void check_copy(const Schedule& schedule, Direction direction, int op) {
-  require(op != GSNCCL_COPY || (schedule.uncopyable >> direction & 1) == 0,
+  require(op != GSNCCL_COPY || (schedule.uncopyable >> as_plain(direction) & 1) == 0,
           "op is GSNCCL_COPY, but in this direction the plan gives some entry two sources");
 }
 
@@ -53,20 +53,21 @@ void Exchange::read(const Program& program, FieldList fields, int op, void* deps
   const Schedule& schedule = program.host->schedule();
   if (call_.tag == GSNCCL_TAG_APPLY) check_named(op);
   call_.op = operation_in(op);
-  call_.direction = direction_in(op);
+  const Direction plain = direction_in(op);
   call_.deps = deps;
   call_.stream = stream;
   call_.stamps = nullptr;
-  require(schedule.flows[call_.direction] != nullptr, "op is ", op,
+  require(schedule.flows[plain] != nullptr, "op is ", op,
           ", but only plans from ids take GSNCCL_SYMMETRIC");
   require(program.job != kScatter || call_.op == GSNCCL_COPY, "op is ", op, ", ",
           operation_name(call_.op), ", but a scatter takes GSNCCL_COPY");
   require(call_.op != GSNCCL_OP_LATER || schedule.sends_raw_values, "op is ", op,
           ", GSNCCL_OP_LATER, but a plan from ids folds before it sends");
+  call_.direction = direction_for(fields, schedule, plain);
   check_copy(schedule, call_.direction, call_.op);
   const uint64_t contents = read_fields(fields, schedule, comm_, call_);
   call_.signature = Signature::of(mix(contents + (program.serial << 20) + call_.tag),
-                                  call_.on_device, call_.direction, call_.op);
+                                  call_.on_device, plain, call_.op);
   job_ = program.job;
   executor_ = call_.on_device ? program.device : program.host;
 }
@@ -74,7 +75,7 @@ void Exchange::read(const Program& program, FieldList fields, int op, void* deps
 void Exchange::read_wait(int op) {
   check_named(op);
   const int operation = operation_in(op);
-  require((op & kDirectionBits) == 0 || direction_in(op) == call_.direction, "op is ", op,
+  require((op & kDirectionBits) == 0 || direction_in(op) == as_plain(call_.direction), "op is ", op,
           ", whose direction is not the send's");
   require(call_.op == GSNCCL_OP_LATER || call_.op == operation, "op is ", op, ", ",
           operation_name(operation), ", but the send's was ", operation_name(call_.op));
@@ -132,8 +133,8 @@ void Exchange::run(Step step) {
   if (watched_ == Watch::kUnwatched || step == Step::kSend || comm_.health().failed())
     return run_unwatched(step);
   const auto snapshot = [&] {
-    return Snapshot::take(call_, executor_->schedule().entries_written(), comm_.context(),
-                          call_.stream);
+    return Snapshot::take(call_, executor_->schedule().entries_written(call_.direction),
+                          comm_.context(), call_.stream);
   };
   std::optional<Snapshot> before;
   comm_.health().critical([&] { before = snapshot(); });

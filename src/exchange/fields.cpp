@@ -23,9 +23,10 @@ struct Name {
 // The caller's descriptors in the order of a Call's fields, with the entries that each must have.
 class Descriptors {
  public:
-  Descriptors(FieldList list, const Schedule& schedule) : list_(list), schedule_(schedule) {}
+  Descriptors(FieldList list, const Schedule& schedule, Direction direction)
+      : list_(list), schedule_(schedule), direction_(direction) {}
 
-  bool in_place() const { return !schedule_.destination_count; }
+  bool in_place() const { return !schedule_.has_two_arrays(direction_); }
   int size() const { return in_place() ? list_.count : 2 * list_.count; }
   const gsnccl_field& operator[](int f) const {
     return f < list_.count ? list_.fields[f] : list_.destinations[f - list_.count];
@@ -34,12 +35,14 @@ class Descriptors {
     return f < list_.count ? Name{in_place() ? "fields" : "from", f} : Name{"to", f - list_.count};
   }
   int64_t entries(int f) const {
-    return f < list_.count ? schedule_.count : schedule_.entries_written();
+    return f < list_.count ? schedule_.entries_read(direction_)
+                           : schedule_.entries_written(direction_);
   }
 
  private:
   FieldList list_;
   const Schedule& schedule_;
+  Direction direction_;
 };
 
 int64_t components_of(const gsnccl_field& given) { return std::max(given.components, 1); }
@@ -176,11 +179,42 @@ void pair_up(const Descriptors& given, int from, int to, Call& call) {
   call.fields[from].destination = to - from;
 }
 
+// Whether the two describe one array, of which they may have different numbers of entries.
+bool is_same_array(const gsnccl_field& a, const gsnccl_field& b) {
+  const auto layout = [](const gsnccl_field& f) {
+    const int64_t apart = f.component_stride != 0 ? f.component_stride : f.count;
+    return std::tuple(f.data, f.type, f.type == GSNCCL_BYTES ? f.element_size : 0, components_of(f),
+                      f.components > 1 ? apart : 0, std::max<int64_t>(f.entry_stride, 1));
+  };
+  return layout(a) == layout(b);
+}
+
+// An array that is not touched may lie anywhere, even where the other does.
+bool is_onto_itself(FieldList list, const Schedule& schedule) {
+  return std::ranges::min(schedule.transfer_counts) > 0 && list.fields != nullptr &&
+         list.destinations != nullptr && list.count >= 1 && list.count <= GSNCCL_MAX_FIELDS / 2 &&
+         std::equal(list.fields, list.fields + list.count, list.destinations, is_same_array);
+}
+
 }  // namespace
+
+Direction direction_for(FieldList& list, const Schedule& schedule, Direction plain) {
+  if (list.transfers) {
+    require(schedule.flows[kTransfer] != nullptr, "plan is made from ids, so it has no transfers: ",
+            "gsnccl_gather and gsnccl_scatter lead between its arrays");
+    if (!is_onto_itself(list, schedule)) return as_transfer(plain);
+    list = {list.destinations[0].count > list.fields[0].count ? list.destinations : list.fields,
+            list.count};
+  }
+  require(!schedule.needs_two_arrays,
+          "plan is a forest that needs two arrays: on some rank, a root ",
+          "with a leaf is also a leaf with a root. In one array, give owned entries the rank -1");
+  return plain;
+}
 
 uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicator& comm,
                      Call& call) {
-  const Descriptors given(list, schedule);
+  const Descriptors given(list, schedule, call.direction);
   const int most = given.in_place() ? GSNCCL_MAX_FIELDS : GSNCCL_MAX_FIELDS / 2;
   require(list.count >= 1 && list.count <= most, "nfields is ", list.count,
           ", but a call takes 1 to ", most, " fields");

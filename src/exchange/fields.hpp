@@ -10,10 +10,15 @@ struct FieldList {
   const gsnccl_field* fields;
   int count;
   const gsnccl_field* destinations = nullptr;  // for a schedule that writes other arrays
+  bool transfers = false;
 };
 
-// `call.op` and `call.stream` are set already. Returns a hash of what a message holds, which does
-// not depend on the layout or on how components are grouped into fields.
+// The direction of a call on `list`. A transfer of each field onto itself becomes an exchange in
+// one array, and `list` is changed to match.
+Direction direction_for(FieldList& list, const Schedule& schedule, Direction plain);
+
+// `call.op`, `call.direction` and `call.stream` are set already. Returns a hash of what a message
+// holds, which does not depend on the layout or on how components are grouped into fields.
 uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicator& comm,
                      Call& call);
 

@@ -1,6 +1,7 @@
 #include "exchange/plan.hpp"
 
 #include "plan/assembled.hpp"
+#include "plan/entries.hpp"
 
 namespace gsnccl {
 
@@ -108,7 +109,7 @@ const gsnccl_assembled_info& Plan::assembled() const {
 
 gsnccl_plan_info Plan::info() const {
   gsnccl_plan_info info{.count = schedule().count, .peers = std::ssize(schedule().peers)};
-  for (const Note& note : schedule().notes) info.shared += note.shared;
+  info.shared = count_shared(schedule(), comm_.messenger().rank());
   for (const Program& program : programs_) {
     if (program.host == nullptr) continue;
     info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes();

@@ -116,8 +116,8 @@ Assembly assemble_locally(const Schedule& ids, int rank) {
   Schedule& gather = assembly.gather;
   Schedule& scatter = assembly.scatter;
   for (AssemblyFlows& flow : flows) flow.add(numbering, ids.id_groups->others);
-  gather.flows.fill(flows[0].take_gather());
-  scatter.flows.fill(flows[0].take_scatter());
+  std::fill_n(gather.flows.begin(), kSymmetric + 1, flows[0].take_gather());
+  std::fill_n(scatter.flows.begin(), kSymmetric + 1, flows[0].take_scatter());
   if (flows.size() > 1) {
     gather.flows[kForward] = flows[1].take_gather();
     scatter.flows[kTransposed] = flows[1].take_scatter();

@@ -4,26 +4,44 @@
 #include <utility>
 
 #include "plan/id_groups.hpp"
+#include "plan/lists.hpp"
 
 namespace gsnccl {
+namespace {
 
-void list_shared(const Schedule& schedule, uint8_t* shared) {
-  std::fill_n(shared, schedule.count, 0);
-  for (const Note& note : schedule.notes) shared[note.entry] = note.shared;
+// A forest's notes are made only now.
+template <class Visit>
+void for_each_note(const Schedule& schedule, int rank, const Visit& visit) {
+  std::ranges::for_each(schedule.notes, visit);
+  if (schedule.notes.empty()) std::ranges::for_each(notes_of(schedule.lists, rank), visit);
 }
 
-void list_multiplicities(const Schedule& schedule, int64_t* multiplicity) {
+}  // namespace
+
+int64_t count_shared(const Schedule& schedule, int rank) {
+  int64_t count = 0;
+  for_each_note(schedule, rank, [&](const Note& note) { count += note.shared; });
+  return count;
+}
+
+void list_shared(const Schedule& schedule, int rank, uint8_t* shared) {
+  std::fill_n(shared, schedule.count, 0);
+  for_each_note(schedule, rank, [&](const Note& note) { shared[note.entry] = note.shared; });
+}
+
+void list_multiplicities(const Schedule& schedule, int rank, int64_t* multiplicity) {
   std::fill_n(multiplicity, schedule.count, 1);
   auto member = schedule.groups.members.begin();
   for (const uint8_t size : schedule.groups.sizes) {
     for (int m = 0; m < size; ++m) multiplicity[*member++ & ~kNegative] = size;
   }
-  for (const Note& note : schedule.notes) multiplicity[note.entry] = note.multiplicity;
+  for_each_note(schedule, rank,
+                [&](const Note& note) { multiplicity[note.entry] = note.multiplicity; });
 }
 
 void list_owners(const Schedule& schedule, int rank, int32_t* owner) {
   std::fill_n(owner, schedule.count, rank);
-  for (const Note& note : schedule.notes) owner[note.entry] = note.owner;
+  for_each_note(schedule, rank, [&](const Note& note) { owner[note.entry] = note.owner; });
 }
 
 void list_primaries(const Schedule& schedule, int rank, uint8_t* primary) {

@@ -1,9 +1,9 @@
 #include "plan/list_flow.hpp"
 
+#include <numeric>
 #include <queue>
 
 #include "plan/flow_builder.hpp"
-#include "plan/list_uses.hpp"
 
 namespace gsnccl {
 namespace {
@@ -63,12 +63,19 @@ class ListRows {
   static void in_slices(const List& list, const Add& add) {
     std::array<uint32_t, kSliceRows> slots{};
     std::array<uint32_t, kSliceRows> entries{};
-    for (uint32_t slot = 0; slot < list.entries.size();) {
-      size_t rows = 0;
-      for (; rows < kSliceRows && slot < list.entries.size(); ++slot) {
+    const auto size = static_cast<uint32_t>(list.entries.size());
+    for (uint32_t slot = 0; slot < size;) {
+      uint32_t rows = 0;
+      if (list.aside.empty()) {
+        rows = std::min(kSliceRows, size - slot);
+        std::iota(slots.begin(), slots.end(), slot);
+        std::copy_n(&list.entries[slot], rows, entries.begin());
+        slot += rows;
+      }
+      for (; rows < kSliceRows && slot < size; ++slot) {
         slots[rows] = slot;
         entries[rows] = list.entries[slot];
-        rows += list.is_aside(slot) ? 0 : 1;
+        rows += 1 - list.aside[slot];
       }
       if (rows > 0) add(std::span(slots).first(rows), std::span(entries).first(rows));
     }
@@ -172,12 +179,10 @@ class ListRows {
 
 }  // namespace
 
-ListFlow build_list_flow(const Lists& lists, int rank, Direction direction, bool one_array) {
-  const ListSide sent = direction == kForward ? &PeerLists::send : &PeerLists::receive;
-  const ListSide received = direction == kForward ? &PeerLists::receive : &PeerLists::send;
-  const Tangles tangles(lists, sent, received, one_array);
-  return {std::make_shared<Flow>(ListRows(lists, rank, sent, received).build(tangles)),
-          tangles.has_repeats, !tangles.sends.empty()};
+std::shared_ptr<const Flow> list_flow(const Lists& lists, int rank, Direction direction,
+                                      const Tangles& tangles) {
+  return std::make_shared<Flow>(
+      ListRows(lists, rank, sent_in(direction), received_in(direction)).build(tangles));
 }
 
 }  // namespace gsnccl

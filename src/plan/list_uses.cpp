@@ -35,7 +35,7 @@ class Sieve {
     constexpr size_t kBitsPerValue = 32;
     const size_t bits = std::min<size_t>(entries_needed(lists, received),
                                          kBitsPerValue * values_in(lists, received));
-    words_ = large_vector<Word>(std::bit_ceil(bits / kWordBits + 1));
+    words_ = large_vector<Word>(std::bit_ceil(divide_up<size_t>(bits, kWordBits)));
     mark(lists, received, ~0U);
     if (one_array) mark(lists, sent, 0);
   }
@@ -71,7 +71,9 @@ class Sieve {
 
 }  // namespace
 
-Tangles::Tangles(const Lists& lists, ListSide sent, ListSide received, bool one_array) {
+Tangles::Tangles(const Lists& lists, Direction direction, bool one_array) {
+  const ListSide sent = sent_in(direction);
+  const ListSide received = received_in(direction);
   const Sieve sieve(lists, sent, received, one_array);
   if (sieve.suspects() == 0) return;
   const auto suspects_in = [&](ListSide side) {

@@ -8,6 +8,13 @@
 
 namespace gsnccl {
 
+constexpr ListSide sent_in(Direction direction) {
+  return direction == kForward ? &PeerLists::send : &PeerLists::receive;
+}
+constexpr ListSide received_in(Direction direction) {
+  return direction == kForward ? &PeerLists::receive : &PeerLists::send;
+}
+
 // One appearance of an entry in a list. Uses are sorted by entry, then by rank, then by slot.
 struct Use {
   uint32_t entry;
@@ -27,8 +34,9 @@ std::span<U> take(std::span<U>& uses, uint32_t entry) {
 // An entry is TANGLED if it receives several values, or is both read and written. Most are not, and
 // their rows can be made straight from the lists, with no sorting.
 struct Tangles {
+  Tangles() = default;
   // With two arrays, an index that is sent and one that receives are different entries.
-  Tangles(const Lists& lists, ListSide sent, ListSide received, bool one_array);
+  Tangles(const Lists& lists, Direction direction, bool one_array);
 
   std::vector<Use> sends, receives;  // of the tangled entries
   bool has_repeats = false;          // some entry receives several values

@@ -19,11 +19,18 @@ Schedule schedule_lists(Setup& setup, int64_t count, Lists lists) {
   schedule.sends_raw_values = true;
   setup.attempt([&] {
     schedule.peers = peers_in(lists, setup.rank());
+    schedule.transfer_counts = {entries_needed(lists, &PeerLists::send),
+                                entries_needed(lists, &PeerLists::receive)};
     schedule.notes = notes_of(lists, setup.rank());
     for (const Direction direction : {kForward, kTransposed}) {
-      const ListFlow built = build_list_flow(lists, setup.rank(), direction, true);
-      schedule.flows[direction] = built.flow;
-      if (built.has_repeats) schedule.uncopyable |= 1U << direction;
+      const auto flow_with = [&](const Tangles& tangles) {
+        return list_flow(lists, setup.rank(), direction, tangles);
+      };
+      const Tangles tangles(lists, direction, true);
+      schedule.flows[direction] = flow_with(tangles);
+      schedule.flows[as_transfer(direction)] =
+          tangles.sends.empty() ? schedule.flows[direction] : flow_with({lists, direction, false});
+      if (tangles.has_repeats) schedule.uncopyable |= 1U << direction;
     }
   });
   schedule.lists = std::move(lists);

@@ -18,7 +18,24 @@
 
 namespace gsnccl {
 
-enum Direction : uint8_t { kForward, kTransposed, kSymmetric, kDirections };
+// The last two are the first two again, for a transfer: rows read one array and write another.
+enum Direction : uint8_t {
+  kForward,
+  kTransposed,
+  kSymmetric,
+  kTransfer,
+  kTransferBack,
+  kDirections
+};
+
+constexpr bool is_transfer(Direction direction) { return direction >= kTransfer; }
+constexpr Direction as_transfer(Direction plain) {
+  return plain == kForward ? kTransfer : kTransferBack;
+}
+// What the caller asked for, and what peers see.
+constexpr Direction as_plain(Direction direction) {
+  return is_transfer(direction) ? static_cast<Direction>(direction - kTransfer) : direction;
+}
 
 // The most values that one left-to-right fold takes. It is part of the documented fold order.
 constexpr uint32_t kRun = 64;
@@ -112,11 +129,15 @@ struct Schedule {
   int64_t count = 0;
   // If set, rows read one array of `count` entries and write another of this many.
   std::optional<int64_t> destination_count;
+  // The entries that kTransfer reads and writes; kTransferBack swaps them.
+  std::array<int64_t, 2> transfer_counts{};
+  // For a forest whose roots and leaves would meet in one array, on any rank.
+  bool needs_two_arrays = false;
   std::vector<int> peers;  // ascending; a is b's peer exactly if b is a's
   std::array<std::shared_ptr<const Flow>, kDirections> flows;  // null for a direction it lacks
   Groups groups;
-  std::vector<Note> notes;
-  // A bit per direction in which some entry, on any rank, has two sources.
+  std::vector<Note> notes;  // a forest has none, since they cost more than all its other tables
+  // A bit per plain direction in which some entry, on any rank, has two sources.
   uint64_t uncopyable = 0;
   // Whether messages hold unfolded values, so that the operation may be named at the wait.
   bool sends_raw_values = false;
@@ -126,7 +147,16 @@ struct Schedule {
   bool has_ghosts = false;  // the lists lead from owners to ghosts
   std::shared_ptr<const IdGroups> id_groups;
 
-  int64_t entries_written() const { return destination_count.value_or(count); }
+  bool has_two_arrays(Direction direction) const {
+    return is_transfer(direction) || destination_count;
+  }
+  int64_t entries_read(Direction direction) const {
+    return is_transfer(direction) ? transfer_counts[direction == kTransfer ? 0 : 1] : count;
+  }
+  int64_t entries_written(Direction direction) const {
+    return is_transfer(direction) ? transfer_counts[direction == kTransfer ? 1 : 0]
+                                  : destination_count.value_or(count);
+  }
   // Over all directions.
   uint32_t most_slots(uint32_t region) const;
   int64_t bytes() const;

@@ -208,7 +208,8 @@ class RowThread {
   __device__ __forceinline__ bool read(uint32_t source, uint32_t region, const Indices& indices,
                                        Values& values) const {
     if (region != kFieldRegion) return take(source, region, indices, values);
-    each_row([&](uint32_t r) { values[r] = access_.load(indices[r]); });
+    const Access access = for_source(access_, source, slice_.old);
+    each_row([&](uint32_t r) { values[r] = access.load(indices[r]); });
     return true;
   }
 

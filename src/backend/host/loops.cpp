@@ -27,12 +27,12 @@ class HostSlice {
       if (op == GSNCCL_COPY) return;
       result.fill(access_.with(op, [](auto operation) { return operation.empty(); }));
     } else if (op == GSNCCL_COPY) {
-      load(columns_[slice_.copied], result);
+      load(slice_.copied, result);
     } else {
-      load(columns_[slice_.guards], result);
+      load(slice_.guards, result);
       for (uint32_t source = slice_.guards + 1; source < slice_.sources; ++source) {
         Values next;
-        load(columns_[source], next);
+        load(source, next);
         access_.with(op, [&](auto combine) {
           for (uint32_t r = 0; r < slice_.rows; ++r) result[r] = combine(result[r], next[r]);
         });
@@ -49,13 +49,15 @@ class HostSlice {
   }
 
   // Columns and `this` are copied because the stores may alias anything.
-  void load(const Column column, Values& values) const {
+  void load(uint32_t source, Values& values) const {
+    const Column column = columns_[source];
+    const Access access = for_source(access_, source, slice_.old);
     const HostSlice self = *this;
     char* const buffer = column.region == kFieldRegion ? nullptr : ports_[column.region].data;
     for (uint32_t r = 0; r < self.slice_.rows; ++r) {
       const uint32_t index = column.index(self.indices_, r);
       if (buffer == nullptr) {
-        values[r] = self.access_.load(index);
+        values[r] = access.load(index);
       } else {
         std::memcpy(&values[r], self.slot(buffer, index), sizeof(Word));
       }

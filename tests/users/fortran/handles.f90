@@ -11,6 +11,7 @@ program handles
   call lists()
   call lists_from_sections()
   call ghosts()
+  call forest()
   call box()
   call old_mpi_module()
   call process_grid()
@@ -75,6 +76,26 @@ contains
     call expect(found == 1 .and. stale(1) == 2, 'a stale ghost')
     call gsnccl_free(plan)
     call gsnccl_init_ghosts(comm, ids, plan)
+    call gsnccl_free(plan)
+  end subroutine
+
+  subroutine forest()
+    type(gsnccl_plan) :: plan
+    integer(c_int32_t), target :: roots(2), leaves(3)
+    integer(c_int8_t) :: primary(3)
+    integer :: stat
+    call gsnccl_init_forest(comm, 2, [right, -1, right], [2, 0], plan, stat=stat)
+    call expect_refusal(stat, 'index has 2 elements, but needs 3')
+    call gsnccl_init_forest(comm, 2, [right, -1, right], [2, 0, 2], plan)
+    roots = [7, rank]
+    leaves = -1
+    call gsnccl_transfer(plan, roots, leaves, GSNCCL_COPY)
+    call expect(all(leaves == [right, -1, right]), 'a transfer')
+    call gsnccl_nbtransfer(plan, leaves, roots, ior(GSNCCL_ADD, GSNCCL_TRANSPOSE))
+    call gsnccl_nbwait(plan, GSNCCL_ADD)
+    call expect(all(roots == [7, 3*rank]), 'a transfer back')
+    call gsnccl_plan_primary(plan, primary)
+    call expect(all(primary == [0, 1, 0]), 'primary entries')
     call gsnccl_free(plan)
   end subroutine
 

@@ -1,0 +1,141 @@
+// A forest comes down to lists that send roots and receive into leaves.
+#include "plan/forest.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/large_vector.hpp"
+#include "plan/list_flow.hpp"
+#include "plan/requests.hpp"
+
+namespace gsnccl {
+namespace {
+
+constexpr int32_t kNoRoot = -1;
+
+// Opens a request, and the roots follow. Only their rank can check them, so it is told which leaf
+// to blame.
+struct Summary {
+  uint32_t roots;
+  uint32_t highest_root;
+  uint32_t its_leaf;
+};
+
+// Lists the leaves in `receive`, by the rank of their roots. For now `send` has those roots.
+Lists sort_leaves(const Forest& forest, int ranks) {
+  std::vector<uint32_t> counts(ranks);
+  for (size_t k = 0; k < forest.rank.size(); ++k) {
+    const int32_t rank = forest.rank[k];
+    if (rank == kNoRoot) continue;
+    require(rank >= 0 && rank < ranks, "leaf ", k + forest.index_base, " has no root: rank[", k,
+            "] is ", rank, ", but ranks run from 0 to ", ranks - 1, ", and -1 stands for none");
+    require(forest.index[k] >= forest.index_base, "leaf ", k + forest.index_base,
+            " has no root: index[", k, "] is ", forest.index[k], ", but roots count from ",
+            forest.index_base);
+    ++counts[rank];
+  }
+  Lists lists;
+  struct Cursor {
+    uint32_t *root, *leaf;
+  };
+  std::vector<Cursor> cursors(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (counts[rank] == 0) continue;
+    PeerLists& list = lists[rank];
+    list = {large_vector<uint32_t>(counts[rank]), large_vector<uint32_t>(counts[rank])};
+    cursors[rank] = {list.send.data(), list.receive.data()};
+  }
+  for (uint32_t k = 0; k < forest.rank.size(); ++k) {
+    if (forest.rank[k] == kNoRoot) continue;
+    Cursor& cursor = cursors[forest.rank[k]];
+    *cursor.root++ = forest.index[k] - forest.index_base;
+    *cursor.leaf++ = k;
+  }
+  return lists;
+}
+
+Summary summary_of(const PeerLists& list) {
+  const auto highest = std::ranges::find(list.send, std::ranges::max(list.send));
+  return {static_cast<uint32_t>(list.send.size()), *highest,
+          list.receive[highest - list.send.begin()]};
+}
+
+// Takes the roots out of the list.
+Words request_for(PeerLists& list) {
+  const Summary summary = summary_of(list);
+  const std::vector<uint32_t> roots = std::exchange(list.send, {});
+  Words words = large_vector<uint64_t>(kWordsIn<Summary> + divide_up<size_t>(roots.size(), 2));
+  std::memcpy(words.data(), &summary, sizeof summary);
+  std::memcpy(&words[kWordsIn<Summary>], roots.data(), std::span(roots).size_bytes());
+  return words;
+}
+
+Lists connect(Setup& setup, const Forest& forest) {
+  const auto check = [&](const Summary& summary, int holder) {
+    require(summary.highest_root < forest.roots, "leaf ", summary.its_leaf + forest.index_base,
+            " of rank ", holder, " has no root: index[", summary.its_leaf, "] is ",
+            summary.highest_root + forest.index_base, ", but rank ", setup.rank(), " has ",
+            forest.roots, " roots, counted from ", forest.index_base);
+  };
+  Lists lists;
+  Requests requests;
+  setup.attempt([&] {
+    lists = sort_leaves(forest, setup.ranks());
+    for (auto& [rank, list] : lists) {
+      if (rank == setup.rank()) {
+        check(summary_of(list), rank);
+      } else {
+        requests[rank] = request_for(list);
+      }
+    }
+  });
+  requests = deliver(setup, std::move(requests));
+  setup.attempt([&] {
+    for (const auto& [holder, words] : requests) {
+      const auto summary = read_as<Summary>(words.data());
+      check(summary, holder);
+      std::vector<uint32_t>& roots = lists[holder].send = large_vector<uint32_t>(summary.roots);
+      std::memcpy(roots.data(), &words[kWordsIn<Summary>], std::span(roots).size_bytes());
+    }
+  });
+  return lists;
+}
+
+// Whether a root that has leaves shares its index with a leaf that has a root.
+bool roots_meet_leaves(const Forest& forest, const Lists& lists) {
+  const auto is_leaf = [&](uint32_t root) {
+    return root < forest.rank.size() && forest.rank[root] != kNoRoot;
+  };
+  return std::ranges::any_of(
+      lists, [&](const auto& peer) { return std::ranges::any_of(peer.second.send, is_leaf); });
+}
+
+}  // namespace
+
+Schedule schedule_forest(Setup& setup, const Forest& forest) {
+  constexpr uint64_t kNeedsTwoArrays = 1U << kDirections;
+  Schedule schedule;
+  schedule.lists = connect(setup, forest);
+  schedule.count = std::max(forest.roots, std::ssize(forest.rank));
+  schedule.transfer_counts = {forest.roots, std::ssize(forest.rank)};
+  schedule.sends_raw_values = true;
+  uint64_t flags = 0;
+  setup.attempt([&] {
+    schedule.peers = peers_in(schedule.lists, setup.rank());
+    for (const Direction direction : {kForward, kTransposed}) {
+      // A leaf has one root at most, so only roots can be tangled.
+      const Tangles tangles =
+          direction == kForward ? Tangles() : Tangles(schedule.lists, direction, false);
+      schedule.flows[direction] = schedule.flows[as_transfer(direction)] =
+          list_flow(schedule.lists, setup.rank(), direction, tangles);
+      if (tangles.has_repeats) flags |= 1U << direction;
+    }
+    if (roots_meet_leaves(forest, schedule.lists)) flags |= kNeedsTwoArrays;
+  });
+  flags = setup.agree(flags);
+  schedule.uncopyable = flags & ~kNeedsTwoArrays;
+  schedule.needs_two_arrays = (flags & kNeedsTwoArrays) != 0;
+  return schedule;
+}
+
+}  // namespace gsnccl
