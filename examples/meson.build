@@ -4,7 +4,7 @@ test('sum', local_mpiexec, args: ['3', executable('sum', 'sum.c', dependencies: 
      suite: 'examples', is_parallel: false)
 
 # Each compares its bits with those of a run on one rank.
-foreach solver : ['heat', 'cells']
+foreach solver : ['heat', 'cells', 'spmv']
   program = executable(
     'gsnccl-example-' + solver,
     solver + '.cu',
