@@ -1,5 +1,6 @@
 subdir('project')
 subdir('model')
+subdir('petsc')
 
 catch2_dep = dependency('catch2', version: '>=3.3', required: get_option('tests'), include_type: 'system')
 if not catch2_dep.found()
