@@ -124,6 +124,10 @@ RANK_TEST("host memory that a GPU reaches is exchanged in stream order", "[misha
                    {"captured", "host memory"});
     });
     EXPECT(late.value() == rank.ranks);
+
+    // The wait for one stream does not break the capture of another.
+    const Graph unrelated(
+        producer, [&] { ok(gsnccl_apply(plan.get(), &field, 1, GSNCCL_MAX, rank.stream)); });
   }
 }
 

@@ -111,14 +111,23 @@ RANK_TEST("a rank skips the last exchange, and frees the communicator", "[.slips
   });
 }
 
-RANK_TEST("a rank skips a host exchange, and makes the next plan", "[.slips][peers]") {
+RANK_TEST("a rank skips an exchange, and makes the next plan", "[.slips][peers]") {
   Slipping doomed(rank);
-  const Exchange exchange(doomed.plan, {.device = false});
+  const Exchange exchange(doomed.plan);
+  if (!rank.is_last()) std::ignore = exchange.apply();
+  doomed.plan.free();
   gsnccl_plan* next = nullptr;
-  const int status = rank.is_last() ? gsnccl_init_ids(doomed.comm.get(), 0, nullptr, nullptr, &next)
-                                    : exchange.apply();
-  EXPECT_THAT(status, ==, kMismatch);
+  EXPECT_THAT(gsnccl_init_ids(doomed.comm.get(), 0, nullptr, nullptr, &next), ==, kMismatch);
+  ok(doomed.free());
   rank.barrier();
+}
+
+RANK_TEST("a rank skips a host exchange after a capture", "[.slips][peers][graph]") {
+  Slipping doomed(rank);
+  const Exchange captured(doomed.plan);
+  const Exchange on_host(doomed.plan, {.device = false});
+  std::ignore = Graph(rank.stream, [&] { ok(captured.apply()); });
+  EXPECT_THAT(rank.is_last() ? doomed.free() : on_host.apply(), ==, kMismatch);
 }
 
 RANK_TEST("a rank frees the communicator while the others make a plan", "[.slips][peers]") {

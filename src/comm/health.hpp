@@ -67,7 +67,7 @@ class Health {
 
   // Whether the caller knows of the failure, by its own abort or from a call that returned it.
   bool is_known() const { return known_; }
-  void mark_known() { known_ = true; }
+  void mark_known(bool known = true) { known_ = known; }
 
  private:
   bool record_alarm() noexcept;

@@ -83,11 +83,17 @@ const Account* Ledger::find(int rank) const {
 void Ledger::start(const Peers& peers, Signature signature, bool captured, Turns& turns) {
   turns.peers = &peers;
   turns.numbers.resize(peers.accounts.size());
+  turns.host_numbers.resize(peers.accounts.size());
   turns.pasts.resize(peers.accounts.size());
   for (size_t p = 0; p < peers.accounts.size(); ++p) {
     Account& account = *peers.accounts[p];
     Standing& ours = account.ours->standing;
     const uint64_t number = turns.numbers[p] = ours.started + 1;
+    // The caller may never come back to send a note later. A host exchange's caller does, to wait.
+    // Notes prove nothing after a capture, and a peer that only replays graphs would not read them.
+    const bool needs_note = !account.shared && signature.on_device() && !has_graphs(account);
+    if (!signature.on_device()) post(ours.on_host, ours.on_host + 1);
+    turns.host_numbers[p] = signature.on_device() ? 0 : ours.on_host;
     if (captured) post(ours.captured, 1);
     turns.pasts[p] = {};
     if (ours.captured == 0) {
@@ -102,8 +108,7 @@ void Ledger::start(const Peers& peers, Signature signature, bool captured, Turns
     ours.signatures = mix(ours.signatures + signature.with(0).bits);
     post(account.ours->recent[number % Page::kRecent], number << Signature::kBits | signature.bits);
     post(ours.started, number);
-    // The caller may never come back to send a note later. A host exchange's caller does, to wait.
-    if (!account.shared && signature.on_device()) tell(account.rank);
+    if (needs_note) tell(account.rank);
   }
 }
 
@@ -148,6 +153,7 @@ void Ledger::tell(int peer) {
   if (const Account* account = find(peer)) {
     const Standing& ours = account->ours->standing;
     note->standing = {.started = ours.started,
+                      .on_host = ours.on_host,
                       .signatures = ours.signatures,
                       .operations = ours.operations,
                       .captured = ours.captured};
@@ -173,6 +179,7 @@ void Ledger::read_notes(int peer, Line& line) {
     post(theirs.captured, line.heard.captured);
     post(account->theirs->recent[line.heard.started % Page::kRecent], note.latest);
     post(theirs.started, line.heard.started);
+    post(theirs.on_host, line.heard.on_host);
     post(theirs.collectives, line.heard.collectives);
     if (line.heard.closed_at != 0) post(theirs.closed_at, nanoseconds_now());  // by our clock
   }
@@ -192,7 +199,7 @@ void Ledger::compare(int peer) const {
   if (difference && !has_graphs(*account)) throw Error(*difference);
 }
 
-void Ledger::audit(int peer, double seconds) const {
+void Ledger::audit(int peer, double seconds, bool is_polling) const {
   const Account* account = find(peer);
   if (account == nullptr) return;
   Standing& ours = account->ours->standing;
@@ -202,15 +209,29 @@ void Ledger::audit(int peer, double seconds) const {
   if (failure != 0) throw failure_on(peer, failure);
 
   const uint64_t closed_at = peek(theirs.closed_at);
-  if (closed_at != 0 &&
-      (has_graphs(*account) ? std::min(seconds, seconds_since(closed_at)) > kStuckSeconds
-                            : peek(theirs.started) < peek(ours.started))) {
-    fail_skipped(peer, "has freed the communicator");
-  }
-  if (seconds < kStuckSeconds) return;
+  const bool is_behind = has_graphs(*account)
+                             ? peek(theirs.on_host) < peek(ours.on_host) ||
+                                   std::min(seconds, seconds_since(closed_at)) > kStuckSeconds
+                             : peek(theirs.started) < peek(ours.started);
+  if (closed_at != 0 && is_behind) fail_skipped(peer, "has freed the communicator");
+  if (seconds < kStuckSeconds || !is_polling) return;
   post(ours.stuck_at, nanoseconds_now());
   if (seconds_since(peek(theirs.stuck_at)) > kStuckSeconds / 5) return;
   if (const std::optional<Error> difference = first_difference(*account)) throw Error(*difference);
+}
+
+// No rank leaves a collective call before all have entered it.
+void Ledger::check_not_left_behind(const Turns& exchange) {
+  for (size_t p = 0; p < exchange.numbers.size(); ++p) {
+    const Account& account = *exchange.peers->accounts[p];
+    const Standing& theirs = account.theirs->standing;
+    if (!account.shared) line_to(account.rank);
+    if (peek(theirs.collectives) > collectives_ &&
+        (has_graphs(account) ? peek(theirs.on_host) < exchange.host_numbers[p]
+                             : peek(theirs.started) < exchange.numbers[p])) {
+      fail_skipped(account.rank, "has gone on to a collective call");
+    }
+  }
 }
 
 void Ledger::look_into(Patience& patience, const Turns* exchange, bool blocked,
@@ -220,22 +241,15 @@ void Ledger::look_into(Patience& patience, const Turns* exchange, bool blocked,
     return patience.keep_deadline(messenger_.health(), text("rank ", awaited[0]),
                                   "a collective call");
   }
-  const std::vector<Account*>& accounts = exchange->peers->accounts;
   for (const int peer : awaited) {
-    const auto at = std::ranges::lower_bound(accounts, peer, {}, &Account::rank);
-    const Account& account = **at;
+    const Account& account = accounts_.at(peer);
     if (!account.shared) line_to(peer);
     // A long message can take long, so this is evidence only for a peer whose kernel is stuck.
     if (patience.seconds() > kStuckSeconds)
       post(account.ours->standing.stuck_at, nanoseconds_now());
-    audit(peer, 0);
-    // No rank leaves a collective call before all have entered it.
-    const Standing& theirs = account.theirs->standing;
-    if (blocked && peek(theirs.collectives) > collectives_ &&
-        peek(theirs.started) < exchange->numbers[at - accounts.begin()] && !has_graphs(account)) {
-      fail_skipped(peer, "has gone on to a collective call");
-    }
+    audit(peer);
   }
+  if (blocked) check_not_left_behind(*exchange);
   patience.keep_deadline(messenger_.health(), text("rank ", awaited[0]),
                          "an exchange of " + exchange->peers->plan_name());
 }
@@ -270,7 +284,7 @@ void Ledger::close(std::span<const int> contacts) {
       messenger_.health().check();
       read_notes();
       if (!patience.is_due(messenger_.health())) continue;
-      audit(peer, 0);
+      audit(peer);
       patience.keep_deadline(messenger_.health(), text("rank ", peer), "gsnccl_comm_free");
     }
     compare(peer);

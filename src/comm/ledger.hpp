@@ -33,6 +33,7 @@ struct Peers {
 struct Turns {
   const Peers* peers = nullptr;
   std::vector<uint64_t> numbers;
+  std::vector<uint64_t> host_numbers;  // among those in host memory; 0 if it is on the device
   std::vector<Past> pasts;
 
   // Whether the peer has launched its send. True also if we cannot tell.
@@ -58,9 +59,14 @@ class Ledger {
 
   // Throws if the pages prove that the peer has started other exchanges than this rank.
   void compare(int peer) const;
-  // The same for a peer that a kernel has been waiting for, and throws too if it will never come.
-  // `seconds` is 0 unless the wait is certainly for this peer.
-  void audit(int peer, double seconds) const;
+  // The same for a peer that is being waited for, and throws too if it will never come. `seconds`
+  // is 0 unless the device certainly waits for this peer, and `is_polling` if a kernel of ours
+  // does.
+  void audit(int peer, double seconds = 0, bool is_polling = false) const;
+
+  // For a thread that is blocked until the exchange ends. Throws if one of its peers has gone on to
+  // a collective call without it.
+  void check_not_left_behind(const Turns& exchange);
 
   // For each turn of a loop in which the calling thread waits for the ranks that `awaited()` lists,
   // the likeliest first. Fails the communicator if the wait is hopeless or past the deadline.

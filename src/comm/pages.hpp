@@ -11,6 +11,7 @@ namespace gsnccl {
 // How far a rank has come with one peer.
 struct Standing {
   uint64_t started;      // exchanges, captured ones included
+  uint64_t on_host;      // those in host memory, which no graph can hold
   uint64_t queued;       // those whose sends have been launched or captured
   uint64_t collectives;  // calls that it has entered
   uint64_t signatures;   // a digest of the exchanges, without their operations

@@ -74,25 +74,29 @@ class DeviceScope : ContextScope {
   }
 };
 
-// For set-up and tear-down, which allocate and wait on our own streams. CUDA would otherwise break
-// any graph capture under way in the process, although these calls have no part in it.
-class SetupScope {
+// For allocating, and for waiting on streams. CUDA would otherwise break any graph capture under
+// way in the process, although those calls have no part in it.
+class BesideCaptures {
  public:
-  explicit SetupScope(const Device* device) : context_(device), has_device_(device != nullptr) {
-    swap_mode();
-  }
-  SetupScope(const SetupScope&) = delete;
-  SetupScope& operator=(const SetupScope&) = delete;
-  ~SetupScope() { swap_mode(); }
+  explicit BesideCaptures(bool needed = true) : needed_(needed) { swap_mode(); }
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+  ~BesideCaptures() { swap_mode(); }
 
  private:
   void swap_mode() {
-    if (has_device_) driver().cuThreadExchangeStreamCaptureMode(&mode_);
+    if (needed_) driver().cuThreadExchangeStreamCaptureMode(&mode_);
   }
 
-  ContextScope context_;
-  bool has_device_;
+  bool needed_;
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+// For set-up and tear-down.
+class SetupScope : ContextScope, BesideCaptures {
+ public:
+  explicit SetupScope(const Device* device)
+      : ContextScope(device), BesideCaptures(device != nullptr) {}
 };
 
 }  // namespace gsnccl

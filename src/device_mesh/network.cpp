@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "comm/messenger.hpp"
+
 namespace gsnccl {
 
 Network::Network(int ranks) : endpoints_(ranks) {
@@ -31,7 +33,7 @@ gsnccl_messaging Network::table(int rank) {
   table.cancel = [](void* self, void* request) {
     endpoint(self)->cancel(*static_cast<Request*>(request));
   };
-  table.release = [](void* self) { endpoint(self)->absent = true; };
+  table.release = [](void* self) { endpoint(self)->absent = endpoint(self)->released = true; };
   return table;
 }
 
@@ -67,7 +69,10 @@ void Network::Endpoint::match(Request& request) {
 
 int Network::Endpoint::test(Request& request, int* done) {
   // Read first: whatever the peer did before it left is then visible.
-  const bool hopeless = all[request.source != nullptr ? request.to : request.from].absent;
+  // A receive for notes stays open while nobody waits for it, so an absence does not end it.
+  const Endpoint& peer = all[request.source != nullptr ? request.to : request.from];
+  const bool hopeless =
+      request.channel == static_cast<int>(Traffic::kLedger) ? peer.released : peer.absent;
   const State state = request.state;
   *done = state == State::kDone ? 1 : 0;
   if (state != State::kWaiting) {

@@ -41,7 +41,7 @@ class Network {
     void recycle(Request& request);
 
     Endpoint* all = nullptr;
-    std::atomic<bool> absent = false;
+    std::atomic<bool> absent = false, released = false;
 
     // Only the rank's thread uses these. Reusing requests keeps exchanges from allocating.
     std::deque<Request> requests;

@@ -54,7 +54,8 @@ class GpuBackend final : public Backend {
     order_->last_step.follow(stream_);
   }
 
-  void end(const Call& /*call*/, Step step) override {
+  void end(const Call& call, Step step) override {
+    order_->turns = &call.turns;
     order_->capture = stream_.capture;
     if (!program_.blocks_done || step == Step::kSend) order_->last_step.set(stream_);
   }
@@ -70,13 +71,7 @@ class GpuBackend final : public Backend {
 
   void drain() noexcept override {
     if (device()->is_lost()) return;
-    while (!is_drained()) {
-      std::this_thread::yield();
-      try {
-        program_.gpu.messenger().ledger().read_notes();
-      } catch (...) {  // NOLINT(bugprone-empty-catch): it sticks, and releases the kernels.
-      }
-    }
+    for (Patience patience; !is_drained(); std::this_thread::yield()) look_for_slips(patience);
     // Nothing tells where untracked graphs were launched, so all work so far stands for them. Only
     // then, since either call breaks a capture on any other thread.
     if (untracked_launches_ &&
@@ -97,7 +92,25 @@ class GpuBackend final : public Backend {
   struct Order {
     StreamMark last_step;
     unsigned long long capture = 0;  // that the last step was in
+    const Turns* turns = nullptr;    // its tag's, which outlive the call of `drain`
   };
+
+  // The watchdog keeps the deadline, but cannot read notes, or know that the caller is blocked.
+  void look_for_slips(Patience& patience) const noexcept {
+    Messenger& messenger = program_.gpu.messenger();
+    if (!patience.is_due(messenger.health()) || messenger.health().failed()) return;
+    // The free returns no failure, so the caller will not have heard of one.
+    const bool was_known = messenger.health().is_known();
+    try {
+      messenger.ledger().read_notes();
+      for (const auto& [tag, order] : orders_) {
+        if (order.turns != nullptr) messenger.ledger().check_not_left_behind(*order.turns);
+      }
+    } catch (...) {
+      messenger.health().record(current_error());
+    }
+    messenger.health().mark_known(was_known);
+  }
 
   bool is_drained() const noexcept {
     uint64_t done = program_.blocks_launched;

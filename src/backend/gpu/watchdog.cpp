@@ -34,7 +34,7 @@ void Watchdog::poll() {
     Suspects awaited, idle;
     for (const Watched& entry : watched_) {
       // The ledger may know why the peer has closed the connection.
-      for (const int peer : entry.whole_peers) ledger_.audit(peer, 0);
+      for (const int peer : entry.whole_peers) ledger_.audit(peer);
       (peek(entry.vigil->transfer) != 0 ? awaited : idle).add(entry.whole_peers);
     }
     throw(awaited.empty() ? idle : awaited).blamed_for(error);
@@ -57,7 +57,7 @@ void Watchdog::look_at(Watched& entry) {
   const std::vector awaited = is_polling ? std::vector{now.peer} : entry.whole_peers;
   for (const Account* account : entry.peers->accounts) ledger_.compare(account->rank);
   for (const int peer : awaited) {
-    ledger_.audit(peer, awaited.size() == 1 ? entry.patience.seconds() : 0);
+    ledger_.audit(peer, awaited.size() == 1 ? entry.patience.seconds() : 0, is_polling);
   }
   entry.patience.keep_deadline(health_, Suspects(awaited).names(),
                                "an exchange of " + entry.peers->plan_name());

@@ -93,6 +93,7 @@ class HostBackend final : public Backend {
            "stream is being captured, but the fields are in host memory, which ",
            "a graph cannot exchange: set their memory to GSNCCL_MEMORY_DEVICE");
     }
+    const BesideCaptures relaxed;
     if (call.deps != nullptr) await(driver().cuEventQuery, static_cast<CUevent>(call.deps), "deps");
     await(driver().cuStreamQuery, stream, "stream");
   }

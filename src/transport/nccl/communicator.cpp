@@ -19,11 +19,21 @@ void abort_now(ncclComm_t comm, const Device& device) {
 
 }  // namespace
 
-// Destroying waits for the peers, so it is only for a communicator whose ranks have all come.
+// Destroying may wait for any rank, and not only for those that have said farewell to this one.
 NcclCommunicator::~NcclCommunicator() {
-  if (borrowed_ || gpu_.device().is_lost()) return;
   if (health_.failed()) abort();
-  if (comm_ != nullptr) nccl().ncclCommDestroy(comm_);
+  if (borrowed_ || gpu_.device().is_lost() || comm_ == nullptr) return;
+  try {
+    const std::future<void> destroyed = run_detached([comm = comm_.load(), device = gpu_.device()] {
+      const SetupScope scope(&device);
+      nccl().ncclCommDestroy(comm);
+    });
+    for (Patience patience; destroyed.wait_for(20ms) != std::future_status::ready;) {
+      if (patience.is_due(health_)) patience.keep_deadline(health_, "some rank", "NCCL's end");
+    }
+  } catch (...) {
+    health_.record(current_error());
+  }
 }
 
 void NcclCommunicator::transfer(std::span<const Part> parts) {
@@ -56,7 +66,7 @@ void NcclCommunicator::transfer(std::span<const Part> parts) {
     Suspects peers;
     for (const Part& part : parts) {
       // The ledger may know why a peer has closed the connection.
-      for (const auto& pair : part.pairs) part.comm->gpu_.messenger().ledger().audit(pair.rank, 0);
+      for (const auto& pair : part.pairs) part.comm->gpu_.messenger().ledger().audit(pair.rank);
       peers = peers_in(part.pairs, std::move(peers));
     }
     throw peers.blamed_for(error);
