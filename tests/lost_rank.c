@@ -27,11 +27,12 @@ static int run_rank(int rank, const char* fate, int device) {
     if (strcmp(fate, "exits") != 0) raise(strcmp(fate, "stops") == 0 ? SIGSTOP : SIGKILL);
     return EXIT_SUCCESS; /* without freeing anything */
   }
-  /* NCCL may see a closed connection first, and then refuse the call. */
+  /* NCCL may see a closed connection first, here or on the other rank that is left. */
   const int status = add_ones(comm, plan, on_device, &sum);
-  EXPECT(status == GSNCCL_ERROR_TIMEOUT || (device && status == GSNCCL_ERROR_NCCL));
-  EXPECT(error_has("rank 2"));
-  EXPECT(isnan(sum) || (status == GSNCCL_ERROR_NCCL && sum == 1));
+  const int by_nccl = device && (status == GSNCCL_ERROR_NCCL || status == GSNCCL_ERROR_ABORTED);
+  EXPECT(status == GSNCCL_ERROR_TIMEOUT || by_nccl);
+  EXPECT(error_has(status != GSNCCL_ERROR_ABORTED ? "rank 2" : rank == 0 ? "rank 1" : "rank 0"));
+  EXPECT(isnan(sum) || (by_nccl && sum == 1));
   check(gsnccl_free(second));
   check(gsnccl_free(plan));
   check(gsnccl_comm_free(comm));

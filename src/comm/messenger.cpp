@@ -193,7 +193,8 @@ void Transfers::raise(const Request& request, int code) {
   try {
     // A warning does not fit where a one-byte answer was due.
     Warning warning = kAbortWarning;
-    if (code == 0) std::memcpy(&warning, request.inbox, sizeof(warning));
+    if (code == 0 && request.inbox != nullptr)
+      std::memcpy(&warning, request.inbox, sizeof(warning));
     if (code == 0 || (overran && request.bytes < sizeof(warning))) {
       throw failure_on(request.peer, warning.status);
     }

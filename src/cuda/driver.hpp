@@ -6,15 +6,15 @@
 
 namespace gsnccl {
 
-#define GSNCCL_DRIVER_CALLS(X)                                                                    \
-  X(cuGetErrorString)                                                                             \
-  X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent)           \
-      X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPushCurrent) X(cuCtxPopCurrent)                      \
-          X(cuThreadExchangeStreamCaptureMode) X(cuPointerGetAttributes) X(cuStreamIsCapturing)   \
-              X(cuStreamQuery) X(cuEventQuery) X(cuLaunchKernelEx) X(cuMemCreate) X(cuMemRelease) \
-                  X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap)            \
-                      X(cuMemSetAccess) X(cuMemExportToShareableHandle)                           \
-                          X(cuMemImportFromShareableHandle)
+// clang-format off
+#define GSNCCL_DRIVER_CALLS(X)                                                                   \
+  X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)         \
+  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPushCurrent) X(cuCtxPopCurrent)      \
+  X(cuThreadExchangeStreamCaptureMode) X(cuPointerGetAttributes) X(cuStreamIsCapturing)          \
+  X(cuStreamQuery) X(cuEventQuery) X(cuLaunchKernelEx) X(cuMemCreate) X(cuMemRelease)            \
+  X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)         \
+  X(cuMemExportToShareableHandle) X(cuMemImportFromShareableHandle)
+// clang-format on
 
 // The runtime lacks some of these, would make a context for others, and would add a few percent to
 // a small exchange.
@@ -22,7 +22,7 @@ struct Driver {
   // All are null unless the process has loaded the driver. This never loads it.
   static Driver find();
 
-#define GSNCCL_MEMBER(name) decltype(&::name) name;
+#define GSNCCL_MEMBER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   GSNCCL_DRIVER_CALLS(GSNCCL_MEMBER)
 #undef GSNCCL_MEMBER
   CUresult (*cuCtxRecordEvent)(CUcontext, CUevent);  // null before CUDA 12.5

@@ -6,19 +6,20 @@
 #include "comm/suspects.hpp"
 #include "transport/whole_messages.hpp"
 
-#define GSNCCL_NCCL_CALLS(X)                                                             \
-  X(ncclGetVersion)                                                                      \
-  X(ncclGetErrorString) X(ncclGetLastError) X(ncclGetUniqueId) X(ncclCommInitRankConfig) \
-      X(ncclCommInitAll) X(ncclCommDestroy) X(ncclCommAbort) X(ncclCommGetAsyncError)    \
-          X(ncclCommUserRank) X(ncclCommCount) X(ncclCommCuDevice) X(ncclGroupStart)     \
-              X(ncclGroupEnd) X(ncclSend) X(ncclRecv)
+// clang-format off
+#define GSNCCL_NCCL_CALLS(X)                                                                     \
+  X(ncclGetVersion) X(ncclGetErrorString) X(ncclGetLastError) X(ncclGetUniqueId)                 \
+  X(ncclCommInitRankConfig) X(ncclCommInitAll) X(ncclCommDestroy) X(ncclCommAbort)               \
+  X(ncclCommGetAsyncError) X(ncclCommUserRank) X(ncclCommCount) X(ncclCommCuDevice)              \
+  X(ncclGroupStart) X(ncclGroupEnd) X(ncclSend) X(ncclRecv)
+// clang-format on
 
 #define GSNCCL_NCCL(name, ...) ::gsnccl::check_nccl(::gsnccl::nccl().name(__VA_ARGS__), #name)
 
 namespace gsnccl {
 
 struct NcclLibrary {
-#define GSNCCL_MEMBER(name) decltype(&::name) name;
+#define GSNCCL_MEMBER(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   GSNCCL_NCCL_CALLS(GSNCCL_MEMBER)
 #undef GSNCCL_MEMBER
   int version;
