@@ -139,7 +139,7 @@ void Ledger::mark_failed(int status) noexcept {
 // ---- Notes ----
 
 Ledger::Line::Line(Messenger& messenger, int peer) : incoming(messenger, Traffic::kLedger, inbox) {
-  incoming.receive(peer, inbox.get(), sizeof(Note));
+  incoming.receive(peer, inbox.get(), sizeof(PageNote));
 }
 
 Ledger::Line& Ledger::line_to(int peer) {
@@ -149,7 +149,7 @@ Ledger::Line& Ledger::line_to(int peer) {
 }
 
 void Ledger::tell(int peer) {
-  const auto note = std::make_shared<Note>();
+  const auto note = std::make_shared<PageNote>();
   if (const Account* account = find(peer)) {
     const Standing& ours = account->ours->standing;
     note->standing = {.started = ours.started,
@@ -163,16 +163,16 @@ void Ledger::tell(int peer) {
   note->standing.closed_at = closed_at_;
   Line& line = line_to(peer);
   line.outgoing.emplace_back(messenger_, Traffic::kLedger, note)
-      .send(peer, note.get(), sizeof(Note));
+      .send(peer, note.get(), sizeof(PageNote));
   line.collectives_told = collectives_;
 }
 
 void Ledger::read_notes(int peer, Line& line) {
   while (!line.outgoing.empty() && line.outgoing.front().test()) line.outgoing.pop_front();
   while (line.heard.closed_at == 0 && line.incoming.test()) {
-    const Note note = *line.inbox;
+    const PageNote note = *line.inbox;
     line.heard = note.standing;
-    if (line.heard.closed_at == 0) line.incoming.receive(peer, line.inbox.get(), sizeof(Note));
+    if (line.heard.closed_at == 0) line.incoming.receive(peer, line.inbox.get(), sizeof(PageNote));
     const Account* account = find(peer);
     if (account == nullptr || account->shared) continue;
     Standing& theirs = account->theirs->standing;

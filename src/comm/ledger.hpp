@@ -90,7 +90,7 @@ class Ledger {
   void cancel_notes() noexcept { lines_.clear(); }
 
  private:
-  struct Note {
+  struct PageNote {
     Standing standing;
     uint64_t latest;  // of Page::recent
   };
@@ -99,7 +99,7 @@ class Ledger {
   struct Line {
     Line(Messenger& messenger, int peer);
 
-    std::shared_ptr<Note> inbox = std::make_shared<Note>();
+    std::shared_ptr<PageNote> inbox = std::make_shared<PageNote>();
     Transfers incoming;
     std::deque<Transfers> outgoing;
     Standing heard{};

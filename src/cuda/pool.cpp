@@ -63,37 +63,37 @@ std::shared_ptr<const Pool::Block> Pool::allocate(int64_t bytes) {
   constexpr int64_t kAlignment = 256;
   bytes = round_up(std::max<int64_t>(bytes, 1), kAlignment);
   const bool shares = bytes <= Slab::kPage / 2;
-  for (auto part = parts_.begin(); shares && part != parts_.end(); ++part) {
-    if (!part->is_shared) continue;
+  for (auto entry = slabs_.begin(); shares && entry != slabs_.end(); ++entry) {
+    if (!entry->is_shared) continue;
     int64_t start = 0;
-    for (const auto& [used_start, used_end] : part->used) {
+    for (const auto& [used_start, used_end] : entry->used) {
       if (used_start - start >= bytes) break;
       start = used_end;
     }
-    if (Slab::kPage - start >= bytes) return take(part, start, bytes);
+    if (Slab::kPage - start >= bytes) return take(entry, start, bytes);
   }
-  parts_.emplace_back(device_, round_up(bytes, Slab::kPage), ++slabs_made_).is_shared = shares;
-  return take(std::prev(parts_.end()), 0, bytes);
+  slabs_.emplace_back(device_, round_up(bytes, Slab::kPage), ++slabs_made_).is_shared = shares;
+  return take(std::prev(slabs_.end()), 0, bytes);
 }
 
-std::shared_ptr<const Pool::Block> Pool::take(std::list<Part>::iterator part, int64_t start,
+std::shared_ptr<const Pool::Block> Pool::take(std::list<UsedSlab>::iterator entry, int64_t start,
                                               int64_t bytes) {
-  const auto give_back = [this, part, start](const Block* block) {
+  const auto give_back = [this, entry, start](const Block* block) {
     delete block;
-    part->used.erase(start);
+    entry->used.erase(start);
     // The first shared slab stays, or else a program that re-plans would map one each time.
-    if (part->used.empty() && part != std::ranges::find(parts_, true, &Part::is_shared))
-      parts_.erase(part);
+    if (entry->used.empty() && entry != std::ranges::find(slabs_, true, &UsedSlab::is_shared))
+      slabs_.erase(entry);
   };
   std::shared_ptr<const Block> block(
-      new Block{part->slab.data() + start, bytes, part->slab, part->number}, give_back);
-  part->used[start] = start + bytes;
+      new Block{entry->slab.data() + start, bytes, entry->slab, entry->number}, give_back);
+  entry->used[start] = start + bytes;
   return block;
 }
 
 int64_t Pool::bytes() const {
   int64_t total = 0;
-  for (const Part& part : parts_) total += part.slab.bytes();
+  for (const UsedSlab& entry : slabs_) total += entry.slab.bytes();
   return total;
 }
 

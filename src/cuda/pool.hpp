@@ -55,8 +55,8 @@ class Pool {
   int64_t bytes() const;
 
  private:
-  struct Part {
-    Part(int device, int64_t bytes, uint64_t number) : slab(device, bytes), number(number) {}
+  struct UsedSlab {
+    UsedSlab(int device, int64_t bytes, uint64_t number) : slab(device, bytes), number(number) {}
 
     Slab slab;
     uint64_t number;
@@ -64,11 +64,12 @@ class Pool {
     std::map<int64_t, int64_t> used;  // start to end
   };
 
-  std::shared_ptr<const Block> take(std::list<Part>::iterator part, int64_t start, int64_t bytes);
+  std::shared_ptr<const Block> take(std::list<UsedSlab>::iterator entry, int64_t start,
+                                    int64_t bytes);
 
   int device_;
   uint64_t slabs_made_ = 0;
-  std::list<Part> parts_;
+  std::list<UsedSlab> slabs_;
 };
 
 }  // namespace gsnccl

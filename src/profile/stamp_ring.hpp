@@ -1,7 +1,7 @@
 // Device memory in which kernels note times, and its way back to the host.
 //
-// Nothing is added to the caller's streams. Now and then whole pages are copied on a stream of our
-// own, and a record counts once the copy shows its last stamp. Times only grow, so a page needs no
+// Nothing is added to the caller's streams. Now and then whole sheets are copied on a stream of our
+// own, and a record counts once the copy shows its last stamp. Times only grow, so a sheet needs no
 // clearing: whatever is no later than its previous use is stale.
 #pragma once
 
@@ -25,7 +25,7 @@ class StampRing {
   StampRing& operator=(const StampRing&) = delete;
   ~StampRing();
 
-  // Null if the GPU is so far behind that all pages are in use. It never waits.
+  // Null if the GPU is so far behind that all sheets are in use. It never waits.
   uint64_t* take(const Sample& sample, size_t peers);
   // Gives the last record back unused.
   void withdraw() {
@@ -36,17 +36,17 @@ class StampRing {
   void collect();
 
  private:
-  static constexpr size_t kPageWords = 8192;
-  static constexpr size_t kPages = 16;
+  static constexpr size_t kSheetWords = 8192;
+  static constexpr size_t kSheets = 16;
 
-  using Stamps = std::array<uint64_t, kPages * kPageWords>;
+  using Stamps = std::array<uint64_t, kSheets * kSheetWords>;
 
   struct Record {
     Sample sample;
     uint32_t first, words;
   };
 
-  struct Page {
+  struct Sheet {
     size_t start = 0;
     size_t used = 0;
     uint64_t stale_until = 0;
@@ -55,9 +55,9 @@ class StampRing {
     bool copying = false;
   };
 
-  void turn_page();
-  void copy(Page& page);
-  void read(Page& page);
+  void turn_sheet();
+  void copy(Sheet& sheet);
+  void read(Sheet& sheet);
 
   Gpu& gpu_;
   Deliver deliver_;
@@ -65,8 +65,8 @@ class StampRing {
   std::shared_ptr<const Pool::Block> block_ = gpu_.tables().allocate(sizeof(Stamps));
   uint64_t* stamps_ = reinterpret_cast<uint64_t*>(block_->data);
   std::shared_ptr<Stamps> copies_ = allocate_pinned<Stamps>();
-  std::array<Page, kPages> pages_;
-  Page* open_ = nullptr;
+  std::array<Sheet, kSheets> sheets_;
+  Sheet* open_ = nullptr;
 };
 
 }  // namespace gsnccl
