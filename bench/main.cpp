@@ -58,6 +58,10 @@ class CommandLine {
     take_meshes(assembled);
     take_race(assembled, kAssembledContenders);
 
+    CLI::App* types = command("types", run_types, "Time types and operations (a GPU, one rank)");
+    take_meshes(types);
+    take_batches(types);
+
     CLI::App* solver = command("solver", run_solver, "Time a Poisson solver (GPUs, any ranks)");
     list(solver, "--elements", options_.elements, "Each way")->check(CLI::Range(1, 1000));
     take_orders(solver);

@@ -67,6 +67,7 @@ gsnccl_bench = executable(
   'commands/scale.cpp',
   'commands/solver.cpp',
   'commands/sweep.cpp',
+  'commands/types.cpp',
   'commands/whole.cpp',
   'harness/memory.cpp',
   'harness/nccl.cpp',

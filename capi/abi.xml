@@ -38,6 +38,7 @@
     <elf-symbol name='gsnccl_init' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_assembled' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_box' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_init_forest' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_ghosts' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_ids' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_subset' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -62,11 +63,13 @@
     <elf-symbol name='gsnccl_nbrecv' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_nbscatter' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_nbsend' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_nbtransfer' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_nbwait' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_config_init' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_multiplicity' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_owner' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_peer' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_plan_primary' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_query' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_shared' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_profile_comm' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -81,12 +84,22 @@
     <elf-symbol name='gsnccl_report' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_reserve' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_scatter' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_set_signs' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ADD' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_AND' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_AVERAGE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_BF16' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_BYTES' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_CHANNELS' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_COLUMN_MAJOR' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_COMPLEX_F32' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_COMPLEX_F64' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_COPY' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_CURRENT_DEVICE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_END_BARE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_END_MIRROR' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_END_OPEN' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_END_REFLECT' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ERROR_ABORTED' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ERROR_ARGUMENT' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ERROR_BUSY' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -98,8 +111,10 @@
     <elf-symbol name='gsnccl_takes_GSNCCL_ERROR_NCCL' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ERROR_STATE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ERROR_TIMEOUT' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_F16' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_F32' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_F64' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_FIRST' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_GRID_ALL' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_GRID_COLUMN' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_GRID_ROW' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -116,6 +131,7 @@
     <elf-symbol name='gsnccl_takes_GSNCCL_MIN' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_MUL' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_OP_LATER' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_OR' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ORDER_C' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ORDER_FORTRAN' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_ROW_MAJOR' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -127,7 +143,13 @@
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_HOST' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_NCCL' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPOSE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_U32' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_U64' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_U8' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_WITH_SIGNS' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_XOR' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_test' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_transfer' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_version' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_watch' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_watch_report' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -142,6 +164,18 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_ADD' value='1'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_AND' id='074f0226'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_AND' value='7'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_AVERAGE' id='e46a0268'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_AVERAGE' value='11'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_BF16' id='448e81ca'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_BF16' value='9'/>
+    </enum-decl>
     <enum-decl name='of_GSNCCL_BYTES' id='de474984'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_BYTES' value='5'/>
@@ -154,6 +188,14 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_COLUMN_MAJOR' value='0'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_COMPLEX_F32' id='df51783b'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_COMPLEX_F32' value='6'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_COMPLEX_F64' id='4f58e450'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_COMPLEX_F64' value='7'/>
+    </enum-decl>
     <enum-decl name='of_GSNCCL_COPY' id='adba4164'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_COPY' value='5'/>
@@ -161,6 +203,22 @@
     <enum-decl name='of_GSNCCL_CURRENT_DEVICE' id='79ab94b5'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_CURRENT_DEVICE' value='-1'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_END_BARE' id='8530f58f'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_END_BARE' value='1'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_END_MIRROR' id='d23d6fcc'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_END_MIRROR' value='2'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_END_OPEN' id='372d3e13'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_END_OPEN' value='0'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_END_REFLECT' id='a534ddac'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_END_REFLECT' value='3'/>
     </enum-decl>
     <enum-decl name='of_GSNCCL_ERROR_ABORTED' id='c8bd6bad'>
       <underlying-type type-id='9cac1fee'/>
@@ -206,6 +264,10 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_ERROR_TIMEOUT' value='8'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_F16' id='1807d1ca'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_F16' value='8'/>
+    </enum-decl>
     <enum-decl name='of_GSNCCL_F32' id='9c0d1ec4'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_F32' value='1'/>
@@ -213,6 +275,10 @@
     <enum-decl name='of_GSNCCL_F64' id='18191aeb'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_F64' value='2'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_FIRST' id='69ff6881'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_FIRST' value='10'/>
     </enum-decl>
     <enum-decl name='of_GSNCCL_GRID_ALL' id='ce5f6451'>
       <underlying-type type-id='9cac1fee'/>
@@ -278,6 +344,10 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_OP_LATER' value='6'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_OR' id='729f3724'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_OR' value='8'/>
+    </enum-decl>
     <enum-decl name='of_GSNCCL_ORDER_C' id='d58702c1'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_ORDER_C' value='0'/>
@@ -322,6 +392,26 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_TRANSPOSE' value='256'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_U32' id='1dc934b1'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_U32' value='11'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_U64' id='91d0a712'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_U64' value='12'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_U8' id='40adf2f8'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_U8' value='10'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_WITH_SIGNS' id='26b0ce54'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_WITH_SIGNS' value='256'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_XOR' id='c3f1b73e'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_XOR' value='9'/>
+    </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <array-type-def dimensions='1' type-id='3ff5601b' size-in-bits='96' id='e86b43ed'>
       <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
@@ -333,6 +423,7 @@
       <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
     </array-type-def>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <type-decl name='signed char' size-in-bits='8' id='28577a57'/>
     <class-decl name='gsnccl_assembled_info' size-in-bits='256' is-struct='yes' naming-typedef-id='1ec67eb6' visibility='default' id='d1806ed9'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='owned' type-id='9da381c4' visibility='default'/>
@@ -347,7 +438,7 @@
         <var-decl name='total' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='gsnccl_block' size-in-bits='896' is-struct='yes' naming-typedef-id='645f138c' visibility='default' id='f9ce8019'>
+    <class-decl name='gsnccl_block' size-in-bits='1088' is-struct='yes' naming-typedef-id='645f138c' visibility='default' id='f9ce8019'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='grid' type-id='e86b43ed' visibility='default'/>
       </data-member>
@@ -369,8 +460,14 @@
       <data-member access='public' layout-offset-in-bits='832'>
         <var-decl name='count' type-id='9da381c4' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='below' type-id='e86b43ed' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='992'>
+        <var-decl name='above' type-id='e86b43ed' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='gsnccl_box' size-in-bits='1024' is-struct='yes' naming-typedef-id='5b091934' visibility='default' id='0b69d3a1'>
+    <class-decl name='gsnccl_box' size-in-bits='1344' is-struct='yes' naming-typedef-id='5b091934' visibility='default' id='0b69d3a1'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -403,6 +500,18 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='832'>
         <var-decl name='lengths' type-id='0359bec7' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='lower_end' type-id='e86b43ed' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1120'>
+        <var-decl name='upper_end' type-id='e86b43ed' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1216'>
+        <var-decl name='nodal' type-id='e86b43ed' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1312'>
+        <var-decl name='rank_order' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='gsnccl_comm_config' size-in-bits='576' is-struct='yes' naming-typedef-id='acede6f6' visibility='default' id='7c78ffd7'>
@@ -595,7 +704,7 @@
         <var-decl name='reason' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='gsnccl_plan_config' size-in-bits='128' is-struct='yes' naming-typedef-id='677ec35b' visibility='default' id='8d3b8b1a'>
+    <class-decl name='gsnccl_plan_config' size-in-bits='192' is-struct='yes' naming-typedef-id='677ec35b' visibility='default' id='8d3b8b1a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -604,6 +713,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='96'>
         <var-decl name='zero_is_id' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='unique' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='gsnccl_plan_info' size-in-bits='384' is-struct='yes' naming-typedef-id='df1c8751' visibility='default' id='37ccc4f0'>
@@ -661,6 +773,7 @@
     <typedef-decl name='MPI_Comm' type-id='d934cde2' id='0013bf71'/>
     <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='__int8_t' type-id='28577a57' id='2171a512'/>
     <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
     <typedef-decl name='gsnccl_assembled_info' type-id='d1806ed9' id='1ec67eb6'/>
     <typedef-decl name='gsnccl_block' type-id='f9ce8019' id='645f138c'/>
@@ -684,6 +797,7 @@
     <typedef-decl name='gsnccl_profile_totals' type-id='49198151' id='41f21cde'/>
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <typedef-decl name='int8_t' type-id='2171a512' id='ee31ee44'/>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
     <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
@@ -720,6 +834,8 @@
     <pointer-type-def type-id='f07b7694' size-in-bits='64' id='505bed1a'/>
     <qualified-type-def type-id='505bed1a' const='yes' id='53d0b9e5'/>
     <pointer-type-def type-id='53d0b9e5' size-in-bits='64' id='c09480dd'/>
+    <qualified-type-def type-id='ee31ee44' const='yes' id='721c32d4'/>
+    <pointer-type-def type-id='721c32d4' size-in-bits='64' id='a06445da'/>
     <pointer-type-def type-id='1ec67eb6' size-in-bits='64' id='1647c461'/>
     <pointer-type-def type-id='645f138c' size-in-bits='64' id='43391421'/>
     <pointer-type-def type-id='5b091934' size-in-bits='64' id='b5d17679'/>
@@ -862,12 +978,28 @@
       <parameter type-id='343bde43'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='gsnccl_init_forest' mangled-name='gsnccl_init_forest' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_init_forest@@GSNCCL_0.1'>
+      <parameter type-id='7308ec0e'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='1f526493'/>
+      <parameter type-id='1f526493'/>
+      <parameter type-id='e367a793'/>
+      <parameter type-id='343bde43'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='gsnccl_init_subset' mangled-name='gsnccl_init_subset' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_init_subset@@GSNCCL_0.1'>
       <parameter type-id='468a8e82'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='1f526493'/>
       <parameter type-id='e367a793'/>
       <parameter type-id='343bde43'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_set_signs' mangled-name='gsnccl_set_signs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_set_signs@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='9da381c4'/>
+      <parameter type-id='a06445da'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='gsnccl_free' mangled-name='gsnccl_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_free@@GSNCCL_0.1'>
@@ -900,6 +1032,11 @@
     <function-decl name='gsnccl_plan_owner' mangled-name='gsnccl_plan_owner' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_plan_owner@@GSNCCL_0.1'>
       <parameter type-id='468a8e82'/>
       <parameter type-id='4aafb922'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_plan_primary' mangled-name='gsnccl_plan_primary' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_plan_primary@@GSNCCL_0.1'>
+      <parameter type-id='468a8e82'/>
+      <parameter type-id='ae3e8ca6'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='gsnccl_box_init' mangled-name='gsnccl_box_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_box_init@@GSNCCL_0.1'>
@@ -963,6 +1100,26 @@
       <parameter type-id='d71d5ebb'/>
       <parameter type-id='9da381c4'/>
       <parameter type-id='95e97e5e'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_transfer' mangled-name='gsnccl_transfer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_transfer@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_nbtransfer' mangled-name='gsnccl_nbtransfer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_nbtransfer@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='gsnccl_assemble' mangled-name='gsnccl_assemble' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_assemble@@GSNCCL_0.1'>
@@ -1365,6 +1522,38 @@
       <parameter type-id='de474984'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_COMPLEX_F32' mangled-name='gsnccl_takes_GSNCCL_COMPLEX_F32' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_COMPLEX_F32@@GSNCCL_0.1'>
+      <parameter type-id='df51783b'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_COMPLEX_F64' mangled-name='gsnccl_takes_GSNCCL_COMPLEX_F64' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_COMPLEX_F64@@GSNCCL_0.1'>
+      <parameter type-id='4f58e450'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_F16' mangled-name='gsnccl_takes_GSNCCL_F16' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_F16@@GSNCCL_0.1'>
+      <parameter type-id='1807d1ca'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_BF16' mangled-name='gsnccl_takes_GSNCCL_BF16' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_BF16@@GSNCCL_0.1'>
+      <parameter type-id='448e81ca'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_U8' mangled-name='gsnccl_takes_GSNCCL_U8' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_U8@@GSNCCL_0.1'>
+      <parameter type-id='40adf2f8'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_U32' mangled-name='gsnccl_takes_GSNCCL_U32' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_U32@@GSNCCL_0.1'>
+      <parameter type-id='1dc934b1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_U64' mangled-name='gsnccl_takes_GSNCCL_U64' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_U64@@GSNCCL_0.1'>
+      <parameter type-id='91d0a712'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_WITH_SIGNS' mangled-name='gsnccl_takes_GSNCCL_WITH_SIGNS' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_WITH_SIGNS@@GSNCCL_0.1'>
+      <parameter type-id='26b0ce54'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_ADD' mangled-name='gsnccl_takes_GSNCCL_ADD' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_ADD@@GSNCCL_0.1'>
       <parameter type-id='735eb6b4'/>
       <return type-id='48b5725f'/>
@@ -1387,6 +1576,26 @@
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_OP_LATER' mangled-name='gsnccl_takes_GSNCCL_OP_LATER' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_OP_LATER@@GSNCCL_0.1'>
       <parameter type-id='83eb02a3'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_AND' mangled-name='gsnccl_takes_GSNCCL_AND' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_AND@@GSNCCL_0.1'>
+      <parameter type-id='074f0226'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_OR' mangled-name='gsnccl_takes_GSNCCL_OR' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_OR@@GSNCCL_0.1'>
+      <parameter type-id='729f3724'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_XOR' mangled-name='gsnccl_takes_GSNCCL_XOR' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_XOR@@GSNCCL_0.1'>
+      <parameter type-id='c3f1b73e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_FIRST' mangled-name='gsnccl_takes_GSNCCL_FIRST' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_FIRST@@GSNCCL_0.1'>
+      <parameter type-id='69ff6881'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_AVERAGE' mangled-name='gsnccl_takes_GSNCCL_AVERAGE' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_AVERAGE@@GSNCCL_0.1'>
+      <parameter type-id='e46a0268'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_TRANSPOSE' mangled-name='gsnccl_takes_GSNCCL_TRANSPOSE' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_TRANSPOSE@@GSNCCL_0.1'>
@@ -1459,6 +1668,22 @@
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_ORDER_FORTRAN' mangled-name='gsnccl_takes_GSNCCL_ORDER_FORTRAN' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_ORDER_FORTRAN@@GSNCCL_0.1'>
       <parameter type-id='42dbe32a'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_END_OPEN' mangled-name='gsnccl_takes_GSNCCL_END_OPEN' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_END_OPEN@@GSNCCL_0.1'>
+      <parameter type-id='372d3e13'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_END_BARE' mangled-name='gsnccl_takes_GSNCCL_END_BARE' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_END_BARE@@GSNCCL_0.1'>
+      <parameter type-id='8530f58f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_END_MIRROR' mangled-name='gsnccl_takes_GSNCCL_END_MIRROR' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_END_MIRROR@@GSNCCL_0.1'>
+      <parameter type-id='d23d6fcc'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_END_REFLECT' mangled-name='gsnccl_takes_GSNCCL_END_REFLECT' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_END_REFLECT@@GSNCCL_0.1'>
+      <parameter type-id='a534ddac'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_COLUMN_MAJOR' mangled-name='gsnccl_takes_GSNCCL_COLUMN_MAJOR' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_COLUMN_MAJOR@@GSNCCL_0.1'>

@@ -15,6 +15,8 @@ gsnccl = shared_library(
   planning_sources + host_sources + device_sources,
   include_directories: [public_include, source_include],
   dependencies: library_deps,
+  # Compressed, the kernel's builds take a fraction of the room.
+  cuda_args: '-Xfatbin=-compress-all',
   gnu_symbol_visibility: 'inlineshidden',
   link_language: 'cpp',
   # NCCL and CUDA leave threads and exit handlers behind, so dlclose must not unload them.

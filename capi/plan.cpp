@@ -168,6 +168,15 @@ int gsnccl_init_subset(const gsnccl_plan* parent, int64_t count, const int32_t* 
                       });
 }
 
+int gsnccl_set_signs(gsnccl_plan* plan, int64_t count, const int8_t* signs) {
+  return guard([&] {
+    require(count >= 0 && count <= kMaxEntries, "count is ", count, ", but a plan has 0 to ",
+            kMaxEntries, " entries per rank");
+    require(signs != nullptr || count == 0, "signs is NULL, but needs ", count, " values");
+    given(plan, "plan").set_signs({signs, static_cast<size_t>(count)});
+  });
+}
+
 int gsnccl_free(gsnccl_plan* plan) {
   return guard([&] {
     given(plan, "plan").check_idle();

@@ -62,11 +62,22 @@ typedef enum {
   GSNCCL_F64 = 2,
   GSNCCL_I32 = 3,
   GSNCCL_I64 = 4,
-  GSNCCL_BYTES = 5 /* elements of any size and alignment; GSNCCL_COPY only */
+  GSNCCL_BYTES = 5,       /* elements of any size and alignment; no arithmetic */
+  GSNCCL_COMPLEX_F32 = 6, /* the real part and then the imaginary; aligned like one of them */
+  GSNCCL_COMPLEX_F64 = 7,
+  GSNCCL_F16 = 8, /* these two are folded in f32, and the result is rounded once */
+  GSNCCL_BF16 = 9,
+  GSNCCL_U8 = 10,
+  GSNCCL_U32 = 11,
+  GSNCCL_U64 = 12
 } gsnccl_type;
 
+enum { GSNCCL_WITH_SIGNS = 0x100 /* or-ed with a field's floating type: see gsnccl_set_signs */ };
+
 /* One operation, optionally or-ed with one direction. Integers wrap. Min and max pass NaN on, and
- * put -0 below +0. Copy is refused, on all ranks, if any entry would have two sources. */
+ * put -0 below +0; complex types have neither. Copy is refused, on all ranks, if any entry would
+ * have two sources. A complex product is (ac - bd, ad + bc), with each step rounded, except that a
+ * factor of (1, +0) changes no bit. */
 enum {
   GSNCCL_ADD = 1,
   GSNCCL_MUL = 2,
@@ -74,6 +85,11 @@ enum {
   GSNCCL_MAX = 4,
   GSNCCL_COPY = 5,
   GSNCCL_OP_LATER = 6, /* all but id plans: gsnccl_nbwait will name the operation */
+  GSNCCL_AND = 7,      /* these three are bitwise, for integers and GSNCCL_BYTES */
+  GSNCCL_OR = 8,
+  GSNCCL_XOR = 9,
+  GSNCCL_FIRST = 10,   /* a copy that takes the first of several sources, in fold order */
+  GSNCCL_AVERAGE = 11, /* floating types: what add gives, divided by the number of values added */
 
   GSNCCL_TRANSPOSE = 0x100,
   GSNCCL_SYMMETRIC = 0x200 /* id plans only */
@@ -261,8 +277,8 @@ GSNCCL_API int gsnccl_init(gsnccl_comm* comm, int64_t count, const gsnccl_lists*
  * Entries of equal |id| form a group, and each gets the fold of the group. An entry with a negative
  * id does not contribute but receives; transposed, it contributes and does not receive; symmetric,
  * signs are ignored. Where nothing contributes, the result is the operation's identity (0, 1, the
- * largest or the smallest value, infinite for floats), and copy changes nothing. An entry with id 0
- * is left alone. */
+ * largest or the smallest value, infinite for floats, all bits for and, 0 for an average), and copy
+ * and first change nothing. An entry with id 0 is left alone. */
 GSNCCL_API int gsnccl_init_ids(gsnccl_comm* comm, int64_t count, const int64_t* ids,
                                const gsnccl_plan_config* config, gsnccl_plan** plan);
 
@@ -291,6 +307,11 @@ GSNCCL_API int gsnccl_init_forest(gsnccl_comm* comm, int64_t roots, int64_t leav
  * The parent is any plan but one from ids, and may be freed first. */
 GSNCCL_API int gsnccl_init_subset(const gsnccl_plan* parent, int64_t count, const int32_t* entries,
                                   const gsnccl_plan_config* config, gsnccl_plan** plan);
+
+/* Local, and once for a plan. Gives the first `count` entries a sign each, +1 or -1. In a field
+ * whose type has GSNCCL_WITH_SIGNS, entry i is multiplied by signs[i] as it is read and as it is
+ * written. Of the two arrays of a transfer, gather or scatter, each says so for itself. */
+GSNCCL_API int gsnccl_set_signs(gsnccl_plan* plan, int64_t count, const int8_t* signs);
 
 /* Local. Busy between a gsnccl_nbsend and its gsnccl_nbwait. It waits for the plan's own queued
  * exchanges, and for no other work. A CUDA graph that captured its exchanges stays valid. */
@@ -409,7 +430,7 @@ GSNCCL_API int gsnccl_init_box(gsnccl_comm* comm, const gsnccl_box* box,
 typedef struct {
   void* data;               /* may be NULL if count is 0 */
   int64_t count;            /* entries; any beyond the plan's are never touched */
-  int32_t type;             /* a gsnccl_type */
+  int32_t type;             /* a gsnccl_type, perhaps with GSNCCL_WITH_SIGNS */
   int32_t components;       /* optional; default 1 */
   int64_t component_stride; /* default count; required with an entry_stride. Interleaved: 1 */
   int64_t entry_stride;     /* optional; default 1. Interleaved: components */

@@ -6,6 +6,7 @@
 #define GSNCCL_HPP
 
 #include <array>
+#include <complex>
 #include <cstdio>
 #include <exception>
 #include <initializer_list>
@@ -19,6 +20,11 @@
 #include <vector>
 
 #include "gsnccl.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+struct __half;
+struct __nv_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace gsnccl {
 // Keeps these names apart from the library's own, and from those of other versions of this header.
@@ -79,13 +85,21 @@ using Element = std::remove_pointer_t<decltype(address(std::data(std::declval<Ra
 template <class View, class = decltype(std::declval<View&>().extent(0))>
 using ViewElement = std::remove_pointer_t<decltype(address(std::declval<View&>().data_handle()))>;
 
+// CUDA's 16-bit floats are known by name, so that this header needs none of CUDA's.
 template <class T>
 constexpr gsnccl_type type_of() {
+  if (std::is_same_v<T, __half>) return GSNCCL_F16;
+  if (std::is_same_v<T, __nv_bfloat16>) return GSNCCL_BF16;
   static_assert(std::is_trivially_copyable_v<T>, "an exchange moves bytes");
   if (std::is_same_v<T, float>) return GSNCCL_F32;
   if (std::is_same_v<T, double>) return GSNCCL_F64;
   if (std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) == 4) return GSNCCL_I32;
   if (std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) == 8) return GSNCCL_I64;
+  if (std::is_same_v<T, unsigned char>) return GSNCCL_U8;
+  if (std::is_unsigned_v<T> && sizeof(T) == 4) return GSNCCL_U32;
+  if (std::is_unsigned_v<T> && sizeof(T) == 8) return GSNCCL_U64;
+  if (std::is_same_v<T, std::complex<float>>) return GSNCCL_COMPLEX_F32;
+  if (std::is_same_v<T, std::complex<double>>) return GSNCCL_COMPLEX_F64;
   return GSNCCL_BYTES;
 }
 
@@ -136,7 +150,7 @@ class List {
   int64_t size_ = 0;
 };
 
-// A gsnccl_field of float, double or signed integers of 32 or 64 bits. Any other type is
+// A gsnccl_field of the gsnccl_type that T stands for. Any other type, bool among them, is
 // GSNCCL_BYTES. A field that an exchange writes needs a T that is not const.
 template <bool kWritten>
 struct BasicField : gsnccl_field {
@@ -287,6 +301,10 @@ class Plan {
     if (plan_) check(gsnccl_free(get()));
     std::ignore = plan_.release();
     plan_.get_deleter().comm.reset();
+  }
+
+  void set_signs(List<int8_t> signs) const {
+    check(gsnccl_set_signs(get(), signs.size(), signs.data()));
   }
 
   void apply(const Fields& fields, int op, void* stream = nullptr) const {

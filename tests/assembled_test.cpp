@@ -102,15 +102,16 @@ struct Trip {
   void expect_group(const Assembled& assembled, int op, int c, const std::vector<Entry>& group) {
     std::vector<std::byte> result(from.field().element_size, std::byte{0xA7});
     std::vector<Source> sources;
-    std::vector<uint64_t> words;
+    std::vector<Word> words;
     for (const Entry& entry : group) {
       if (assembled.id_of(entry) < 0 && direction_of(op) == 0) continue;
       input(result, op, c, entry);
       sources.push_back({entry.rank, entry.index, false});
-      std::memcpy(&words.emplace_back(), result.data(), std::min(result.size(), sizeof(uint64_t)));
+      std::memcpy(&words.emplace_back(), result.data(), result.size());
+      if (replaces(op)) break;
     }
-    if (operation_of(op) != GSNCCL_COPY) {
-      const uint64_t word = fold(from.field().type, operation_of(op), sources, words);
+    if (!replaces(op)) {
+      const Word word = fold(from.field().type, operation_of(op), sources, words);
       std::memcpy(result.data(), &word, result.size());
     }
     for (const Entry& entry : group) {
@@ -129,9 +130,12 @@ struct Trip {
 
 void check_trip(const Assembled& assembled, int op, bool split) {
   const Note note("op " + std::to_string(op));
-  const bool copies = operation_of(op) == GSNCCL_COPY;
+  const bool copies = replaces(op);
   const Trip first(assembled, op, GSNCCL_F64, 8, 1);
-  const Trip second(assembled, op, copies ? GSNCCL_BYTES : GSNCCL_F32, copies ? 7 : 4, 2);
+  const int type = operation_of(op) == GSNCCL_MUL   ? GSNCCL_COMPLEX_F32
+                   : operation_of(op) == GSNCCL_MIN ? GSNCCL_BF16
+                                                    : GSNCCL_F32;
+  const Trip second(assembled, op, copies ? GSNCCL_BYTES : type, copies ? 7 : size_of(type), 2);
   const std::array from{first.from.field(), second.from.field()};
   const std::array middle{first.middle.field(), second.middle.field()};
   const std::array to{first.to.field(), second.to.field()};
@@ -197,6 +201,8 @@ void check_assembled(Rank& rank, Pattern pattern) {
   for (const int direction : assembled.plan.pattern().directions()) {
     check_trip(assembled, GSNCCL_ADD | direction, false);
     check_trip(assembled, kOperations[rank.random.below(4)] | direction, true);
+    check_trip(assembled, GSNCCL_AVERAGE | direction, false);
+    check_trip(assembled, GSNCCL_FIRST | direction, true);
   }
   if (allows_copy(assembled.plan.pattern(), 0)) check_trip(assembled, GSNCCL_COPY, false);
   Exchange(assembled.plan).split_and_check(0);

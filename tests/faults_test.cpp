@@ -52,6 +52,14 @@ RANK_TEST("a rank skips a whole exchange", "[.faults][peers]") {
   skip_on_last_rank(doomed, exchange, [&] { return exchange.apply(); });
 }
 
+RANK_TEST("a failure spoils complex and narrow floats too", "[.faults][peers]") {
+  Doomed doomed(rank);
+  const std::vector<Shape> shapes{
+      {GSNCCL_F16}, {GSNCCL_COMPLEX_F64, 2}, {GSNCCL_U8}, {GSNCCL_BF16}, {GSNCCL_COMPLEX_F32}};
+  Exchange exchange(doomed.plan, {GSNCCL_MUL, shapes});
+  skip_on_last_rank(doomed, exchange, [&] { return exchange.apply(); });
+}
+
 RANK_TEST("a rank skips a split exchange", "[.faults][peers]") {
   Doomed doomed(rank);
   Exchange exchange(doomed.plan, floats_and_integers());

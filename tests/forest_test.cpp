@@ -87,8 +87,7 @@ class Transfer {
   Transfer(const Plan& plan, int roots, const Call& call)
       : plan_(&plan), op_(call.op), exchange_(plan, call) {
     for (gsnccl_field field : exchange_.fields()) {
-      const int64_t word = field.type == GSNCCL_F64 || field.type == GSNCCL_I64 ? 8 : 4;
-      const int64_t size = field.type == GSNCCL_BYTES ? field.element_size : word;
+      const int64_t size = field.type == GSNCCL_BYTES ? field.element_size : size_of(field.type);
       if (field.component_stride == 0) field.component_stride = field.count;
       from_.emplace_back(field).count = roots;
       field.data =
@@ -137,6 +136,12 @@ void check_transfers(const Plan& plan, int roots) {
     Transfer other(plan, roots, {kOperations[random.below(4)] | direction, {any, {GSNCCL_F32}}});
     other.split(random.below(2), random.one_in(2));
     other.exchange().check();
+
+    for (const int operation : {GSNCCL_FIRST, GSNCCL_AVERAGE, GSNCCL_MUL}) {
+      Transfer further(plan, roots, {operation | direction, {{GSNCCL_COMPLEX_F64}, {GSNCCL_F16}}});
+      ok(further.whole());
+      further.exchange().check();
+    }
 
     Transfer copying(
         plan, roots,
@@ -207,6 +212,25 @@ RANK_TEST("a forest gives the results worked out by hand", "[forest][quick]") {
   EXPECT(transferred(plan, GSNCCL_ADD | GSNCCL_TRANSPOSE, leaves, roots) == Doubles({41, 2, 94}));
   EXPECT(transferred(plan, GSNCCL_MIN | GSNCCL_TRANSPOSE, leaves, {50, 2, 4}) ==
          Doubles({40, 2, 4}));
+}
+
+RANK_TEST("signs on a forest's leaves", "[forest][quick]") {
+  const Plan plan(rank, {}, shifted(rank.ranks, 2).make(rank));
+  const std::array<int8_t, 2> signs{-1, 1};
+  ok(gsnccl_set_signs(plan.get(), 2, signs.data()));
+  Doubles values{1, 2, 10, 20};
+  const Buffer buffer(values.size() * sizeof(double));
+  const gsnccl_field roots{.data = buffer.data(), .count = 2, .type = GSNCCL_F64};
+  const gsnccl_field leaves{.data = buffer.data() + 2 * sizeof(double),
+                            .count = 2,
+                            .type = GSNCCL_F64 | int{GSNCCL_WITH_SIGNS}};
+  copy(buffer.data(), values.data(), buffer.size(), rank.stream);
+  ok(gsnccl_transfer(plan.get(), &roots, &leaves, 1, GSNCCL_ADD, rank.stream));
+  ok(gsnccl_transfer(plan.get(), &leaves, &roots, 1, GSNCCL_ADD | GSNCCL_TRANSPOSE, rank.stream));
+  synchronize(rank.stream);
+  copy(values.data(), buffer.data(), buffer.size(), rank.stream);
+  synchronize(rank.stream);
+  EXPECT(values == Doubles({-8, 24, 9, 22}));
 }
 
 RANK_TEST("random forests", "[forest][quick][property]") {

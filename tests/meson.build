@@ -54,6 +54,7 @@ test_sources = files(
   'ids_test.cpp',
   'fields_test.cpp',
   'lanes_test.cpp',
+  'types_test.cpp',
   'flight_test.cpp',
   'streams_test.cpp',
   'graphs_test.cpp',

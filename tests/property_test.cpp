@@ -18,14 +18,21 @@ Call random_call(Random& shared, Random& own, const Pattern& pattern) {
   const int direction = directions[shared.below(std::ssize(directions))];
   const bool copies = shared.one_in(2) && allows_copy(pattern, direction);
   Call call{(copies ? GSNCCL_COPY : kOperations[shared.below(4)]) | direction, {}};
+  // Half of the calls keep to the usual types and operations, for which the device has its own
+  // code.
+  const bool usual = shared.one_in(2);
+  if (!usual && shared.one_in(2)) call.op = kAllOperations[5 + shared.below(5)] | direction;
   if (shared.one_in(4)) call.values = shared.one_in(2) ? Values::kSpecial : Values::kMixedBytes;
   for (int fields = shared.one_in(2) ? 1 : 1 + shared.below(4); fields > 0; --fields) {
     Shape shape{kNumberTypes[shared.below(4)], shared.one_in(2) ? 1 : 1 + shared.below(5),
                 static_cast<Layout>(own.below(kLayouts))};
-    if (copies && shared.one_in(3)) {
-      shape.type = GSNCCL_BYTES;
-      shape.raw_bytes = 1 + shared.below(20);
+    if (!usual) {
+      do {
+        shape.type = kAllTypes[shared.below(kAllTypes.size())];
+      } while (!takes(shape.type, operation_of(call.op)));
     }
+    if (replaces(call.op) && shared.one_in(3)) shape.type = GSNCCL_BYTES;
+    if (shape.type == GSNCCL_BYTES) shape.raw_bytes = 1 + shared.below(replaces(call.op) ? 20 : 16);
     call.shapes.push_back(shape);
   }
   return call;

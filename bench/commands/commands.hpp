@@ -60,6 +60,8 @@ int run_solver(const Options& options);
 inline const Names kHostContenders{"init", "sort", "gsnccl", "two-pass"};
 int run_host(const Options& options);
 
+int run_types(const Options& options);
+
 int run_sweep(const Options& options);
 
 int run_scale(const Options& options);

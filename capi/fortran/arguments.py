@@ -10,7 +10,7 @@ OPTIONAL_ARRAYS = {"owners", "devices", "streams", "deps", "send", "recv"}
 
 # Parameters that give the length of the first array of theirs that a function has.
 LENGTHS = {
-    "count": ["ids", "entries"],
+    "count": ["ids", "entries", "signs"],
     "leaves": ["rank"],
     "nfields": ["fields", "from"],
     "room": ["entries", "exchanges"],

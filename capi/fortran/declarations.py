@@ -5,6 +5,7 @@ from header import Function, Header, Variable
 NUMBERS = {
     "double": "real(c_double)",
     "int": "integer(c_int)",
+    "int8_t": "integer(c_int8_t)",
     "int32_t": "integer(c_int32_t)",
     "int64_t": "integer(c_int64_t)",
     "size_t": "integer(c_size_t)",

@@ -12,7 +12,13 @@ KINDS = {
     "f64": "real(c_double)",
     "i32": "integer(c_int32_t)",
     "i64": "integer(c_int64_t)",
+    "complex_f32": "complex(c_float_complex)",
+    "complex_f64": "complex(c_double_complex)",
+    "bool": "logical(c_bool)",
 }
+# C has no type for a default logical, so it cannot go AS_DESCRIPTOR. Only calls that are done with
+# it on return take one, since the compiler may pass a copy.
+BLOCKING_KINDS = KINDS | {"logical": "logical, contiguous"}
 STAT = Argument("stat", "", "integer(c_int), intent(out), optional")
 LAYOUT = [
     Argument(name, "", "integer(c_int), intent(in), optional")
@@ -60,8 +66,10 @@ def forward(to: Procedure, changed: dict[str, str]) -> str:
 
 
 def field_of(name: str, suffix: str) -> str:
-    gapless = f"gapless_{suffix}({name})"
-    return f"field_from({name}, GSNCCL_{suffix.upper()}, {gapless}, components, interleaved)"
+    gapless = f"gapless_{suffix}({name})" if suffix in KINDS else ".true._c_bool"
+    element = "BYTES" if BLOCKING_KINDS[suffix].startswith("logical") else suffix.upper()
+    size = f"storage_size({name})/8"
+    return f"field_from({name}, GSNCCL_{element}, {size}, {gapless}, components, interleaved)"
 
 
 def on_arrays(base: Procedure, suffix: str, blocking: bool) -> Procedure:
@@ -71,12 +79,15 @@ def on_arrays(base: Procedure, suffix: str, blocking: bool) -> Procedure:
         if "gsnccl_field" in dummy.attributes:
             intent = "in" if dummy.name == "from" else "inout"
             how = f"target, intent({intent})" if blocking else LASTING
-            dummy = replace(dummy, attributes=f"{KINDS[suffix]}, {how}")
+            dummy = replace(dummy, attributes=f"{BLOCKING_KINDS[suffix]}, {how}")
             changed[dummy.name] = field_of(dummy.name, suffix)
         # Only the call that this one forwards to needs that.
-        dummies.append(replace(dummy, attributes=dummy.attributes.replace(" contiguous,", "")))
+        if dummy.name not in changed:
+            dummy = replace(dummy, attributes=dummy.attributes.replace(" contiguous,", ""))
+        dummies.append(dummy)
     body = [forward(base, changed)]
-    return Procedure(f"{base.name}_{suffix}", [*dummies, *LAYOUT, STAT], body, AS_DESCRIPTOR)
+    binding = AS_DESCRIPTOR if suffix in KINDS else ""
+    return Procedure(f"{base.name}_{suffix}", [*dummies, *LAYOUT, STAT], body, binding)
 
 
 def on_mpi_f08(base: Procedure) -> Procedure:
@@ -96,7 +107,9 @@ def procedures(function: Function, handles: list[str]) -> list[Procedure]:
     if "MPI_Comm" in types:
         return [plain, on_mpi_f08(plain)]
     if "gsnccl_field" in types and not for_all_ranks(function):
-        return [plain, *(on_arrays(plain, kind, "_nb" not in function.name) for kind in KINDS)]
+        blocking = "_nb" not in function.name
+        kinds = BLOCKING_KINDS if blocking else KINDS
+        return [plain, *(on_arrays(plain, kind, blocking) for kind in kinds)]
     return [base]
 
 

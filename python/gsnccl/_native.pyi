@@ -8,6 +8,11 @@ MUL: int
 MIN: int
 MAX: int
 COPY: int
+AND: int
+OR: int
+XOR: int
+FIRST: int
+AVERAGE: int
 OP_LATER: int
 TRANSPOSE: int
 SYMMETRIC: int

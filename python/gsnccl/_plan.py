@@ -28,6 +28,11 @@ OPERATIONS = {
     "min": _native.MIN,
     "max": _native.MAX,
     "copy": _native.COPY,
+    "and": _native.AND,
+    "or": _native.OR,
+    "xor": _native.XOR,
+    "first": _native.FIRST,
+    "average": _native.AVERAGE,
     "later": _native.OP_LATER,
 }
 
@@ -72,7 +77,9 @@ class Plan:
     message. An array's first axes are the plan's entries, and any others are components. On a
     device, the work is queued on the framework's current stream.
 
-    `op` is "add", "mul", "min", "max" or "copy". With `transpose`, values flow the other way. With
+    `op` is "add", "mul", "min", "max", "copy", "and", "or", "xor", "first" or "average".
+
+    With `transpose`, values flow the other way. With
     `symmetric`, the signs of ids are ignored. Ranks start their exchanges in the same order.
     """
 

@@ -50,6 +50,17 @@ gsnccl_type type_of(nb::dlpack::dtype type) {
   if (type == nb::dtype<double>()) return GSNCCL_F64;
   if (type == nb::dtype<int32_t>()) return GSNCCL_I32;
   if (type == nb::dtype<int64_t>()) return GSNCCL_I64;
+  if (type == nb::dtype<uint8_t>()) return GSNCCL_U8;
+  if (type == nb::dtype<uint32_t>()) return GSNCCL_U32;
+  if (type == nb::dtype<uint64_t>()) return GSNCCL_U64;
+  using Code = nb::dlpack::dtype_code;
+  const auto is = [type](Code code, uint8_t bits) {
+    return type == nb::dlpack::dtype{static_cast<uint8_t>(code), bits, 1};
+  };
+  if (is(Code::Float, 16)) return GSNCCL_F16;
+  if (is(Code::Bfloat, 16)) return GSNCCL_BF16;
+  if (is(Code::Complex, 64)) return GSNCCL_COMPLEX_F32;
+  if (is(Code::Complex, 128)) return GSNCCL_COMPLEX_F64;
   return GSNCCL_BYTES;
 }
 

@@ -51,8 +51,28 @@ def test_operations_and_types(comm, arrays, op, fold):
     assert [arrays.get(u)[0] for u in fields] == [fold(range(-1, comm.ranks - 1))] * 4
 
 
-@pytest.mark.parametrize("kind", ["?", "u1", "f2", "c16"])
-def test_other_types_are_only_copied(comm, arrays, kind):
+@pytest.mark.parametrize(
+    "kind, op, values, result",
+    [
+        ("c8", "mul", [1 + 2j, 3 + 4j], -5 + 10j),
+        ("c16", "average", [1 + 2j, 3 + 4j], 2 + 3j),
+        ("f2", "add", [0.5, 2], 2.5),
+        ("u1", "max", [200, 1], 200),
+        ("u4", "min", [2**31, 1], 1),
+        ("u8", "xor", [6, 3], 5),
+        ("i4", "and", [6, 3], 2),
+        ("?", "or", [False, True], True),
+        ("i2", "first", [7, 8], 7),
+    ],
+)
+def test_further_types_and_operations(comm, arrays, kind, op, values, result):
+    u = arrays.put(numpy.array(values, kind))
+    comm.plan_ids([1 + comm.rank] * 2).apply(u, op)
+    assert_array_equal(arrays.get(u), [result] * 2)
+
+
+@pytest.mark.parametrize("kind", ["?", "i1", "i2"])
+def test_other_types_have_no_arithmetic(comm, arrays, kind):
     plan = comm.plan_ghosts([5, 5], [0, 0])
     u = arrays.put(numpy.array([comm.rank == 0, 0], kind))
     assert "can only be copied" in str(refusal(plan.apply, u, "add"))

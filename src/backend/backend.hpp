@@ -9,6 +9,9 @@
 
 namespace gsnccl {
 
+// +1 or -1 for each entry.
+using Signs = std::shared_ptr<const std::vector<int8_t>>;
+
 // Runs stages on one set of ports.
 class Runner {
  public:
@@ -38,8 +41,10 @@ class Backend {
   // region.
   virtual std::unique_ptr<Runner> open(int tag, std::vector<Port> ports, uint32_t record) = 0;
 
-  // Orders a step after the caller's earlier work, and sets `call.captured`. It may refuse the
-  // step, since nothing has changed yet.
+  virtual void set_signs(const Signs& signs) = 0;
+
+  // Orders a step after the caller's earlier work, and sets `call.captured` and `call.signs`. It
+  // may refuse the step, since nothing has changed yet.
   virtual void admit(Call& call, Step step) = 0;
   // These go around the stages of a step that was admitted.
   virtual void begin(Call& /*call*/) {}

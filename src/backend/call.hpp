@@ -42,9 +42,10 @@ struct Call {
   void* stream = nullptr;
   void* deps = nullptr;
   bool captured = false;
+  const int8_t* signs = nullptr;  // in the back end's kind of memory
 
   Lane lane(uint32_t index) const {
-    return lane_of(fields.data(), static_cast<uint32_t>(fields.size()), index);
+    return lane_of(fields.data(), static_cast<uint32_t>(fields.size()), index, op, signs);
   }
 };
 

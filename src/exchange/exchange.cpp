@@ -24,7 +24,8 @@ Direction direction_in(int op) {
 
 void check_copy(const Schedule& schedule, Direction direction, int op) {
   require(op != GSNCCL_COPY || (schedule.uncopyable >> as_plain(direction) & 1) == 0,
-          "op is GSNCCL_COPY, but in this direction the plan gives some entry two sources");
+          "op is GSNCCL_COPY, but in this direction the plan gives some entry two sources: ",
+          "GSNCCL_FIRST would take the first");
 }
 
 }  // namespace
@@ -80,10 +81,7 @@ void Exchange::read_wait(int op) {
   require(call_.op == GSNCCL_OP_LATER || call_.op == operation, "op is ", op, ", ",
           operation_name(operation), ", but the send's was ", operation_name(call_.op));
   check_copy(executor_->schedule(), call_.direction, operation);
-  for (const Field& field : call_.fields) {
-    require(field.type.fold != Fold::kNone || operation == GSNCCL_COPY, "op is ", op, ", ",
-            operation_name(operation), ", but a field of type GSNCCL_BYTES can only be copied");
-  }
+  check_types(call_, operation);
 }
 
 bool Exchange::is_in_flight() {

@@ -47,25 +47,38 @@ class Descriptors {
 
 int64_t components_of(const gsnccl_field& given) { return std::max(given.components, 1); }
 
-Type type_of(const gsnccl_field& given, Name name) {
-  require(given.type >= 1 && given.type <= std::ssize(kTypes), name, ".type is ", given.type,
-          ", which is no gsnccl_type");
-  return kTypes[given.type - 1];
+int plain_type(const gsnccl_field& given) { return given.type & ~GSNCCL_WITH_SIGNS; }
+
+const char* name_of(Type type) {
+  return kTypeNames[std::ranges::find(kTypes, type) - kTypes.begin()];
 }
 
-uint32_t element_size(const gsnccl_field& given, Name name, int op) {
-  const int size = type_of(given, name).field_bytes;
+Type type_of(const gsnccl_field& given, Name name) {
+  require(plain_type(given) >= 1 && plain_type(given) <= std::ssize(kTypes), name, ".type is ",
+          given.type, ", which is no gsnccl_type");
+  return kTypes[plain_type(given) - 1];
+}
+
+void check_meaning(Type type, int op, Name name) {
+  if (const char* reason = obstacle(type, op)) {
+    fail(GSNCCL_ERROR_ARGUMENT, name, ".type is ", name_of(type), ", which ", reason,
+         ", but op is ", operation_name(op));
+  }
+}
+
+uint32_t element_size(const gsnccl_field& given, Name name) {
+  const Type type = type_of(given, name);
+  const int size = type.field_bytes;
   if (size == 0) {
     require(given.element_size > 0, name, ".element_size is ", given.element_size,
             ", but GSNCCL_BYTES needs the size of an element");
-    require(op == GSNCCL_COPY || op == GSNCCL_OP_LATER, name, ".type is GSNCCL_BYTES, which can ",
-            "only be copied, but op is ", operation_name(op));
     return given.element_size;
   }
   require(given.element_size == 0 || given.element_size == size, name, ".element_size is ",
           given.element_size, ", but its type has ", size, " bytes");
-  require(reinterpret_cast<uintptr_t>(given.data) % size == 0, name, ".data is ", given.data,
-          ", which is not aligned to its type's ", size, " bytes");
+  const int alignment = std::min<int>(size, type.word_bytes);
+  require(reinterpret_cast<uintptr_t>(given.data) % alignment == 0, name, ".data is ", given.data,
+          ", which is not aligned to its type's ", alignment, " bytes");
   return size;
 }
 
@@ -74,7 +87,8 @@ Field read_field(const gsnccl_field& given, Name name, int64_t entries, int op) 
     require(given.reserved[r] == 0, name, ".reserved[", r, "] is ", given.reserved[r],
             ": start from a zeroed struct");
   }
-  const uint32_t size = element_size(given, name, op);
+  const uint32_t size = element_size(given, name);
+  check_meaning(type_of(given, name), op, name);
   require(given.count >= entries, name, ".count is ", given.count, ", but the plan has ", entries,
           " entries for it");
   require(given.data != nullptr || given.count == 0, name, ".data is NULL, but its count is ",
@@ -103,7 +117,16 @@ Field read_field(const gsnccl_field& given, Name name, int64_t entries, int op) 
           .first_lane = kNoLane,
           .record_offset = 0,
           .type = type_of(given, name),
-          .element_size = size};
+          .element_size = size,
+          .has_signs = (given.type & GSNCCL_WITH_SIGNS) != 0};
+}
+
+void check_signs(const Field& field, Name name, int64_t entries, std::optional<int64_t> signs) {
+  require(is_floating(field.type.fold), name, ".type is ", name_of(field.type),
+          " with GSNCCL_WITH_SIGNS, which is for floating types");
+  require(signs.has_value(), name, ".type has GSNCCL_WITH_SIGNS, but gsnccl_set_signs comes first");
+  require(signs >= entries, name, " has ", entries, " entries, but the plan has ",
+          signs.value_or(0), " signs");
 }
 
 bool is_on_device(const gsnccl_field& given, Name name, const Communicator& comm, Call& call) {
@@ -173,7 +196,7 @@ void pair_up(const Descriptors& given, int from, int to, Call& call) {
     require(source == destination, given.name(to), member, " is ", destination, ", but ",
             given.name(from), member, " is ", source);
   };
-  require_equal(".type", given[from].type, given[to].type);
+  require_equal(".type", plain_type(given[from]), plain_type(given[to]));
   require_equal(".components", components_of(given[from]), components_of(given[to]));
   require_equal(".element_size", call.fields[from].element_size, call.fields[to].element_size);
   call.fields[from].destination = to - from;
@@ -203,8 +226,9 @@ Direction direction_for(FieldList& list, const Schedule& schedule, Direction pla
     require(schedule.flows[kTransfer] != nullptr, "plan is made from ids, so it has no transfers: ",
             "gsnccl_gather and gsnccl_scatter lead between its arrays");
     if (!is_onto_itself(list, schedule)) return as_transfer(plain);
-    list = {list.destinations[0].count > list.fields[0].count ? list.destinations : list.fields,
-            list.count};
+    if (list.destinations[0].count > list.fields[0].count) list.fields = list.destinations;
+    list.destinations = nullptr;
+    list.transfers = false;
   }
   require(!schedule.needs_two_arrays,
           "plan is a forest that needs two arrays: on some rank, a root ",
@@ -227,6 +251,7 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
   for (int f = 0; f < given.size(); ++f) {
     Field& field =
         call.fields.emplace_back(read_field(given[f], given.name(f), given.entries(f), call.op));
+    if (field.has_signs) check_signs(field, given.name(f), given.entries(f), list.signs);
     if (f >= list.count) {
       pair_up(given, f - list.count, f, call);
       continue;
@@ -240,14 +265,20 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
             " bytes: the limit is ", int{GSNCCL_MAX_ENTRY_BYTES});
     call.record += bytes;
     call.lanes += bytes / field.type.word_bytes;
-    if (f == 0 || given[f].type != given[f - 1].type ||
+    if (f == 0 || field.type != call.fields[f - 1].type ||
         field.element_size != call.fields[f - 1].element_size) {
-      const uint64_t kind = uint64_t{field.element_size} << 8 | given[f].type;
+      const uint64_t kind = uint64_t{field.element_size} << 8 | plain_type(given[f]);
       contents = mix(contents + (uint64_t{field.first_lane} << 32 | kind));
     }
   }
   check_placement(given, comm, call);
   return mix(contents + call.lanes);
+}
+
+void check_types(const Call& call, int op) {
+  const char* array = call.fields[0].destination == 0 ? "fields" : "from";
+  for (int f = 0; f < std::ssize(call.fields); ++f)
+    check_meaning(call.fields[f].type, op, {array, f});
 }
 
 }  // namespace gsnccl

@@ -11,6 +11,7 @@ struct FieldList {
   int count;
   const gsnccl_field* destinations = nullptr;  // for a schedule that writes other arrays
   bool transfers = false;
+  std::optional<int64_t> signs{};  // how many the plan has
 };
 
 // The direction of a call on `list`. A transfer of each field onto itself becomes an exchange in
@@ -21,5 +22,8 @@ Direction direction_for(FieldList& list, const Schedule& schedule, Direction pla
 // holds, which does not depend on the layout or on how components are grouped into fields.
 uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicator& comm,
                      Call& call);
+
+// Refuses an operation that has no meaning for one of the fields that were read.
+void check_types(const Call& call, int op);
 
 }  // namespace gsnccl

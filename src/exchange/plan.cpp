@@ -45,11 +45,30 @@ Program Plan::make_program(Setup& setup, Job job, Schedule schedule) {
     program.host = &executors_.emplace_back(parts);
     parts.gpu = comm_.gpu();
     if (parts.gpu != nullptr) program.device = &executors_.emplace_back(parts);
+    for (const Executor* executor : {program.host, program.device}) {
+      if (executor != nullptr && signs_) executor->backend().set_signs(signs_);
+    }
     comm_.recorder().prepare();
   });
   setup.agree();
   if (program.device != nullptr) program.device->prepare(setup);
   return program;
+}
+
+void Plan::set_signs(std::span<const int8_t> signs) {
+  comm_.health().check();
+  if (signs_) fail(GSNCCL_ERROR_STATE, "the plan has its signs already");
+  require(std::ssize(signs) <= schedule().count, "count is ", signs.size(), ", but the plan has ",
+          schedule().count, " entries");
+  for (size_t i = 0; i < signs.size(); ++i) {
+    require(signs[i] == 1 || signs[i] == -1, "signs[", i, "] is ", int{signs[i]},
+            ": expected 1 or -1");
+  }
+  const auto kept = std::make_shared<const std::vector<int8_t>>(signs.begin(), signs.end());
+  const SetupScope scope(comm_.context());
+  if (comm_.gpu() != nullptr) comm_.usable_device();
+  for (const Executor& executor : executors_) executor.backend().set_signs(kept);
+  signs_ = kept;
 }
 
 const Program& Plan::program(Job job) const {
@@ -68,6 +87,7 @@ Exchange& Plan::exchange_on(int tag) {
 Exchange& Plan::read(Job job, FieldList fields, int op, int tag, void* deps, void* stream) {
   comm_.health().check();
   Exchange& exchange = exchange_on(tag);
+  if (signs_) fields.signs = std::ssize(*signs_);
   exchange.read(program(job), fields, op, deps, stream);
   return exchange;
 }
@@ -88,8 +108,10 @@ std::vector<int64_t> Plan::stale_entries(FieldList fields, void* stream) {
   comm_.health().check();
   require((schedule().uncopyable >> kForward & 1) == 0,
           "plan gives some entry two sources, so it has no owners to compare with");
-  return read(kExchange, fields, GSNCCL_COPY, GSNCCL_TAG_APPLY, nullptr, stream)
-      .stale_entries(programs_[kExchange]);
+  Exchange& exchange = read(kExchange, fields, GSNCCL_COPY, GSNCCL_TAG_APPLY, nullptr, stream);
+  require(std::ranges::none_of(exchange.call().fields, &Field::has_signs),
+          "a field has GSNCCL_WITH_SIGNS, but ghosts are compared bit for bit");
+  return exchange.stale_entries(programs_[kExchange]);
 }
 
 void Plan::check_idle() {
@@ -110,6 +132,7 @@ const gsnccl_assembled_info& Plan::assembled() const {
 gsnccl_plan_info Plan::info() const {
   gsnccl_plan_info info{.count = schedule().count, .peers = std::ssize(schedule().peers)};
   info.shared = count_shared(schedule(), comm_.messenger().rank());
+  if (signs_) info.host_bytes = std::ssize(*signs_);
   for (const Program& program : programs_) {
     if (program.host == nullptr) continue;
     info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes();

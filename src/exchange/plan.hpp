@@ -16,6 +16,8 @@ class Plan {
   void connect(Setup& setup, Schedule schedule);
   void assemble(Setup& setup);
 
+  void set_signs(std::span<const int8_t> signs);
+
   // The tag's exchange, with a call read that is yet to be started.
   Exchange& read(Job job, FieldList fields, int op, int tag, void* deps, void* stream);
   Exchange& exchange_on(int tag);
@@ -46,6 +48,7 @@ class Plan {
   std::array<Program, kJobs> programs_;
   std::list<Executor> executors_;  // the programs'; a list, so that they can outlive us unmoved
   gsnccl_assembled_info assembled_{};
+  Signs signs_;
   std::unordered_map<int, Exchange> exchanges_;
   Watch watch_;
   std::shared_ptr<PlanProfile> profile_ = std::make_shared<PlanProfile>();

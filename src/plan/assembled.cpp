@@ -85,7 +85,8 @@ class AssemblyFlows {
     if (partials_.empty()) return gather_.add(FlowBuilder::kAtWait, {entries_, {&assembled, 1}});
     // If any rank has a copy that counts, the owner has one.
     partials_.insert(partials_.begin() + own_position, gather_.fold(entries_));
-    gather_.add(FlowBuilder::kAtWait, {partials_, {&assembled, 1}});
+    gather_.add(FlowBuilder::kAtWait,
+                {partials_, {&assembled, 1}, 0, 0, sources_in(holders, all_copies_)});
     scatter_.add(FlowBuilder::kAtSend, {{&assembled, 1}, outboxes_});
   }
 

@@ -10,6 +10,15 @@ namespace {
 
 enum ShapeItem : uint8_t { kStage, kLevel, kSources, kGuards, kCopied, kRegions };
 
+uint32_t divisor_of(const FlowBuilder::Row& row) {
+  const bool is_final = !row.targets.empty() && row.targets[0].region == kFieldRegion;
+  const int64_t values = row.values == 0 && is_final ? std::ssize(row.sources) : row.values;
+  require(values <= UINT32_MAX, "an entry of the plan has more than ", UINT32_MAX, " copies");
+  return static_cast<uint32_t>(std::max<int64_t>(values, 1));
+}
+
+Column constant_column(uint32_t value) { return {kFieldRegion, value, 0, 0}; }
+
 }  // namespace
 
 Place FlowBuilder::next(uint32_t region, size_t slots) {
@@ -25,7 +34,7 @@ void FlowBuilder::add(When when, const Row& row) {
   if (row.sources.size() > kRun || row.targets.size() > kRun) return add_long(when, row);
   const Turn turn = turn_of(when, row.sources);
   Table& table = table_for(turn, row);
-  const size_t full = (row.sources.size() + row.targets.size()) * kSliceRows;
+  const size_t full = (row.sources.size() + row.targets.size() + 1) * kSliceRows;
   if (table.back().size() == full) table.emplace_back().reserve(full);
   std::vector<uint32_t>& block = table.back();
   for (const Place& source : row.sources) block.push_back(source.index);
@@ -33,6 +42,7 @@ void FlowBuilder::add(When when, const Row& row) {
     block.push_back(target.index);
     if (target.region == kScratchRegion) written_at_[target.index] = turn;
   }
+  block.push_back(divisor_of(row));
 }
 
 void FlowBuilder::add_long(When when, const Row& row) {
@@ -41,16 +51,17 @@ void FlowBuilder::add_long(When when, const Row& row) {
     for (size_t start = 0; start < row.sources.size(); start += kRun) {
       partials.push_back(next(kScratchRegion));
       const size_t length = std::min<size_t>(kRun, row.sources.size() - start);
-      add(when, {row.sources.subspan(start, length), {&partials.back(), 1}});
+      const uint32_t copied = start == 0 ? row.copied : 0;
+      add(when, {row.sources.subspan(start, length), {&partials.back(), 1}, 0, copied});
     }
-    add(when, {partials, row.targets});
+    add(when, {partials, row.targets, 0, 0, divisor_of(row)});
   } else if (row.sources.empty()) {
     for (const Place& target : row.targets) add(when, {{}, {&target, 1}});
   } else {
     // Too many targets: scratch slots relay the result, and neighbouring rows write neighbours.
     std::vector<Place> relays(divide_up<size_t>(row.targets.size(), kRun));
     for (Place& relay : relays) relay = next(kScratchRegion);
-    add(when, {row.sources, relays, row.guards, row.copied});
+    add(when, {row.sources, relays, row.guards, row.copied, divisor_of(row)});
     std::vector<Place> share;
     for (size_t r = 0; r < relays.size(); ++r) {
       share.clear();
@@ -67,7 +78,7 @@ void FlowBuilder::add_bulk(uint32_t sources, std::span<const uint32_t> table) {
   const size_t full = size_t{sources + 1} * kSliceRows;
   for (size_t start = 0; start < table.size(); start += full) {
     bulk_[kLocal].push_back(
-        encode_slice(shape, table.subspan(start, std::min(full, table.size() - start))));
+        encode_slice(shape, table.subspan(start, std::min(full, table.size() - start)), false));
   }
 }
 
@@ -79,21 +90,21 @@ void FlowBuilder::add_moves(End from, End to, bool old_first) {
   const Column source = encode_column(from.region, from.indices);
   const Column target = encode_column(to.region, to.indices);
   if (to.region != kFieldRegion) {
-    columns_.insert(columns_.end(), {source, target});
+    columns_.insert(columns_.end(), {source, target, constant_column(1)});
     return bulk_[kSend].push_back(slice);
   }
-  columns_.insert(columns_.end(),
-                  {old_first ? target : source, old_first ? source : target, target});
+  columns_.insert(columns_.end(), {old_first ? target : source, old_first ? source : target, target,
+                                   constant_column(2)});
   slice.sources = 2;
   slice.old = old_first ? 1 : 2;
   slice.copied = old_first ? 1 : 0;
   bulk_[from.region == kFieldRegion ? kLocal : kReceive].push_back(slice);
 }
 
-Place FlowBuilder::fold(Places sources) {
+Place FlowBuilder::fold(Places sources, uint32_t copied) {
   if (sources.size() == 1) return sources[0];
   const Place result = next(kScratchRegion);
-  add(kAtWait, {sources, {&result, 1}});
+  add(kAtWait, {sources, {&result, 1}, 0, copied});
   return result;
 }
 
@@ -150,39 +161,42 @@ Column FlowBuilder::encode_column(uint32_t region, std::span<uint32_t> values) {
   return {region, static_cast<uint32_t>(list), start, 1};
 }
 
-Slice FlowBuilder::encode_slice(const Shape& shape, std::span<const uint32_t> rows) {
+Slice FlowBuilder::encode_slice(const Shape& shape, std::span<const uint32_t> rows,
+                                bool has_divisors) {
   const std::span regions = std::span(shape).subspan(kRegions);
-  const size_t width = regions.size();
+  const size_t width = regions.size() + (has_divisors ? 1 : 0);
   Slice slice{.column = static_cast<uint32_t>(columns_.size()),
               .rows = static_cast<uint32_t>(rows.size() / width),
               .sources = static_cast<uint16_t>(shape[kSources]),
-              .targets = static_cast<uint16_t>(width - shape[kSources]),
+              .targets = static_cast<uint16_t>(regions.size() - shape[kSources]),
               .guards = static_cast<uint8_t>(shape[kGuards]),
               .copied = static_cast<uint16_t>(shape[kCopied])};
   std::array<uint32_t, kSliceRows> room{};
   const std::span values(room.data(), slice.rows);
   for (size_t column = 0; column < width; ++column) {
     for (size_t row = 0; row < values.size(); ++row) values[row] = rows[row * width + column];
-    if (regions[column] == kScratchRegion) {
+    const uint32_t region = column < regions.size() ? regions[column] : kFieldRegion;
+    if (region == kScratchRegion) {
       // Scratch is numbered in the order it is written, which makes its columns runs.
       for (uint32_t& index : values) {
         if (column >= slice.sources) renumbered_[index] = renumbered_count_++;
         index = renumbered_[index];
       }
     }
-    const bool old = regions[column] == kOldRegion;
+    const bool old = region == kOldRegion;
     if (old) slice.old = static_cast<uint8_t>(column + 1);
-    columns_.push_back(encode_column(old ? kFieldRegion : regions[column], values));
+    columns_.push_back(encode_column(old ? kFieldRegion : region, values));
   }
+  if (!has_divisors) columns_.push_back(constant_column(std::max(shape[kSources], 1U)));
   return slice;
 }
 
 void FlowBuilder::lay_out(const Shape& shape, Table table, std::vector<Slice>& slices) {
   const std::span regions = std::span(shape).subspan(kRegions);
-  const size_t width = regions.size();
+  const size_t width = regions.size() + 1;
   const auto is_message = [](uint32_t r) { return r > kScratchRegion && r != kOldRegion; };
   const size_t message = std::ranges::find_if(regions, is_message) - regions.begin();
-  if (message == width) {
+  if (message == regions.size()) {
     for (const auto& block : table) slices.push_back(encode_slice(shape, block));
     return;
   }

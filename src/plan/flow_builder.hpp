@@ -29,6 +29,8 @@ class FlowBuilder {
     Places targets;
     uint32_t guards = 0;
     uint32_t copied = 0;
+    // The values that its result stands for, if it is a final one and some source is a partial.
+    int64_t values = 0;
   };
 
   explicit FlowBuilder(size_t peers) : slots_(inbox_region(peers)) {}
@@ -57,7 +59,7 @@ class FlowBuilder {
   void add_moves(End from, End to, bool old_first);
 
   // Returns a place that holds the fold of `sources` at the wait, and adds a row if that needs one.
-  Place fold(Places sources);
+  Place fold(Places sources, uint32_t copied = 0);
 
   Flow finish() &&;
 
@@ -72,8 +74,8 @@ class FlowBuilder {
   // Turn, counts, then the region of each column. Shapes sort in the order in which they must run.
   using Shape = std::vector<uint32_t>;
 
-  // The indices of one shape's rows, row after row. Each block has a slice's worth, so that a table
-  // grows without being copied.
+  // The indices of one shape's rows, row after row, each followed by its divisor. Each block has a
+  // slice's worth, so that a table grows without being copied.
   using Table = std::vector<std::vector<uint32_t>>;
   using Tables = std::map<Shape, Table>;
 
@@ -82,7 +84,7 @@ class FlowBuilder {
   Table& table_for(Turn turn, const Row& row);
   static bool has_shape(Turn turn, const Row& row, const Shape& shape);
   void lay_out(const Shape& shape, Table table, std::vector<Slice>& slices);
-  Slice encode_slice(const Shape& shape, std::span<const uint32_t> rows);
+  Slice encode_slice(const Shape& shape, std::span<const uint32_t> rows, bool has_divisors = true);
   Column encode_column(uint32_t region, std::span<uint32_t> values);
 
   // A warp reads this many indices at once, which should lie in one cache line.

@@ -8,6 +8,13 @@ namespace gsnccl {
 
 inline uint32_t positives(const Holder& holder) { return holder.detail; }
 
+// The copies that contribute to a fold: all, or the positive ones.
+inline int64_t sources_in(std::span<const Holder> holders, bool all_copies) {
+  int64_t sources = 0;
+  for (const Holder& holder : holders) sources += all_copies ? holder.copies : positives(holder);
+  return sources;
+}
+
 // A group that Groups cannot hold: shared, long, or without a positive member.
 struct FlowGroup {
   std::span<const Holder> holders;    // this rank among them; `detail` counts positive copies

@@ -25,9 +25,7 @@ uint64_t uncopyable(const IdGroups& groups) {
     members += size;
   }
   for (const FlowGroup& group : groups.others) {
-    int64_t positive = 0;
-    for (const Holder& holder : group.holders) positive += positives(holder);
-    directions |= uncopyable(copies_in(group.holders), positive);
+    directions |= uncopyable(copies_in(group.holders), sources_in(group.holders, false));
   }
   return directions;
 }
@@ -99,7 +97,8 @@ class IdFlow {
       partials_.insert(partials_.begin() + static_cast<ptrdiff_t>(own_position),
                        builder_.fold(sources_));
     }
-    builder_.add(FlowBuilder::kAtWait, {partials_.empty() ? sources_ : partials_, targets_});
+    builder_.add(FlowBuilder::kAtWait, {partials_.empty() ? sources_ : partials_, targets_, 0, 0,
+                                        sources_in(group.holders, direction_ != kForward)});
   }
 
   Flow build() && { return std::move(builder_).finish(); }

@@ -139,8 +139,10 @@ class ListRows {
       own = own_values_.front();
       own_values_.pop();
     }
-    // With one value received, a copy takes it and not the entry's own.
-    const uint32_t copied = receives[0].peer >= below_ ? 1 : 0;
+    // A copy takes the first value that is received, and never the entry's own.
+    const bool first_is_looped = is_looped(receives[0].peer);
+    const bool first_is_above = receives[0].peer >= above_;
+    const int64_t values = 1 + std::ssize(receives);
 
     partials_.clear();
     while (!receives.empty() && receives[0].peer < below_) add_partial(receives);
@@ -152,11 +154,13 @@ class ListRows {
                                             : Place{kFieldRegion, from.entries[slot]});
     }
     if (partials_.empty() && receives.empty()) {
-      return builder_.add(FlowBuilder::kAtWait, {values_, {&field, 1}, 0, copied});
+      return builder_.add(FlowBuilder::kAtWait,
+                          {values_, {&field, 1}, 0, first_is_looped ? 1U : 0U});
     }
-    partials_.push_back(builder_.fold(values_));
+    partials_.push_back(builder_.fold(values_, first_is_looped ? 1 : 0));
     while (!receives.empty()) add_partial(receives);
-    builder_.add(FlowBuilder::kAtWait, {partials_, {&field, 1}, 0, copied});
+    builder_.add(FlowBuilder::kAtWait,
+                 {partials_, {&field, 1}, 0, first_is_above ? 1U : 0U, values});
   }
 
   // Folds what the first peer in `uses` sends into one partial result, and drops those uses.

@@ -5,6 +5,8 @@
 // and writes the result to some targets. A source or target is an entry of the field, a slot of a
 // message, or a scratch slot that one row writes and one later row reads.
 //
+// In an average, a row divides its result by its DIVISOR. That is 1 for a partial result.
+//
 // A row that writes an entry depends, through scratch slots, on every row that reads it. So "all
 // values are read before any is written" needs no barrier.
 #pragma once
@@ -75,13 +77,15 @@ constexpr uint32_t kSliceRows = 128;
 
 // Rows of one shape, so that a warp or a vector loop runs them without branching.
 struct alignas(16) Slice {
-  uint32_t column;  // its sources, then its targets
+  uint32_t column;  // its sources, its targets, and in a Flow then the rows' divisors
   uint32_t rows;
   uint16_t sources;
   uint16_t targets;
   uint8_t guards;   // leading sources that are waited for but not folded
   uint8_t old;      // 1 + the source that is read from the array that rows write; 0 if none is
   uint16_t copied;  // the source that a copy takes
+
+  constexpr uint32_t divisors() const { return column + sources + targets; }
 };
 
 struct Flow {

@@ -29,10 +29,12 @@ void add_slice(const Flow& flow, const Slice& slice, bool split, RowTables& tabl
     Slice& added = tables.slices.emplace_back(slice);
     added.column = static_cast<uint32_t>(home.size());
     if (split) added.rows = 1;
-    for (const Column& column : std::span(&flow.columns[slice.column], width_of(slice))) {
-      home.push_back(split ? Column{column.region, column.index(flow.indices.data(), row), 0, 0}
-                           : column);
-    }
+    const auto own_part = [&](const Column& column) {
+      return split ? Column{column.region, column.index(flow.indices.data(), row), 0, 0} : column;
+    };
+    for (const Column& column : std::span(&flow.columns[slice.column], width_of(slice)))
+      home.push_back(own_part(column));
+    tables.divisors.push_back(own_part(flow.columns[slice.divisors()]));
     tables.columns.resize(tables.slices.size() * kNearColumns);
   }
 }

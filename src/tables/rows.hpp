@@ -19,6 +19,7 @@ using StageStarts = std::array<uint32_t, kStages + 1>;
 struct RowTables {
   std::vector<Slice> slices;
   std::vector<Column> columns;
+  std::vector<Column> divisors;  // one for each slice
   StageStarts stage_start{};
 };
 

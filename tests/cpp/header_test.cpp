@@ -77,7 +77,21 @@ TEST_CASE("fields come from ranges and pointers") {
   CHECK(u == Doubles{20, 5, 20});
 }
 
-TEST_CASE("other types can be copied, and nothing else") {
+TEST_CASE("complex and unsigned types keep their meaning") {
+  const gsnccl::Plan plan = gsnccl::Comm(quiet_host()).plan_ids({7, 7});
+  std::vector<std::complex<double>> z{{1, 2}, {3, 4}};
+  plan.apply(z, GSNCCL_MUL);
+  CHECK(z[0] == std::complex<double>(-5, 10));
+  std::vector<uint32_t> words{1, UINT32_MAX};
+  std::vector<uint8_t> bytes{200, 1};
+  plan.apply({words, bytes}, GSNCCL_MAX);
+  CHECK((words[0] == UINT32_MAX && bytes[1] == 200));
+  std::array<bool, 2> flags{false, true};
+  plan.apply(flags, GSNCCL_OR);
+  CHECK(flags[0]);
+}
+
+TEST_CASE("other types can be copied, and have no arithmetic") {
   struct Cell {
     char material;
     short flags;

@@ -12,13 +12,12 @@ constexpr size_t kGuardBytes = 32;
 constexpr int kSpareEntries = 3;
 
 int element_size_of(const Shape& shape) {
-  if (shape.type == GSNCCL_BYTES) return shape.raw_bytes;
-  return shape.type == GSNCCL_F32 || shape.type == GSNCCL_I32 ? 4 : 8;
+  return shape.type == GSNCCL_BYTES ? shape.raw_bytes : size_of(shape.type);
 }
 
 gsnccl_field describe(const Shape& shape, int count, bool device) {
   gsnccl_field field{};
-  field.type = shape.type;
+  field.type = shape.type | (shape.with_signs ? GSNCCL_WITH_SIGNS : 0);
   field.count = shape.layout == Layout::kExact ? count : count + kSpareEntries;
   field.components = shape.components == 1 ? 0 : shape.components;
   field.element_size = shape.raw_bytes;
@@ -38,8 +37,8 @@ gsnccl_field describe(const Shape& shape, int count, bool device) {
   return field;
 }
 
-uint64_t word_at(const std::byte* element, size_t bytes) {
-  uint64_t word = 0;
+Word word_at(const std::byte* element, size_t bytes) {
+  Word word = 0;
   std::memcpy(&word, element, std::min(bytes, sizeof word));
   return word;
 }
@@ -51,7 +50,24 @@ std::string hex(const std::byte* element, size_t bytes) {
   return text.data();
 }
 
+bool is_negative(int rank, int entry) { return hash(rank, entry) % 2 == 0; }
+
+// Flips the sign bit of each part of a floating value, if its entry is negative.
+void apply_sign(std::byte* element, int type, int rank, int entry) {
+  if (!is_negative(rank, entry)) return;
+  for (int end = part_size_of(type); end <= size_of(type); end += part_size_of(type))
+    element[end - 1] ^= std::byte{0x80};
+}
+
 }  // namespace
+
+void give_signs(const Plan& plan) {
+  std::vector<int8_t> signs;
+  for (int entry = 0; entry < plan.count(); ++entry)
+    signs.push_back(is_negative(plan.rank().index, entry) ? -1 : 1);
+  ok(gsnccl_set_signs(plan.get(), plan.count(), signs.data()));
+  std::ranges::fill(signs, 0);
+}
 
 Exchange::Exchange(const Plan& plan, Call call)
     : plan_(&plan), rank_(&plan.rank()), call_(std::move(call)), seed_(rank_->random.next()) {
@@ -66,14 +82,14 @@ void Exchange::lay_out() {
   for (const Shape& shape : call_.shapes) {
     const gsnccl_field& field = fields_.emplace_back(describe(shape, plan_->count(), call_.device));
     const size_t size = element_size_of(shape);
-    const size_t alignment = shape.type == GSNCCL_BYTES ? 1 : size;
+    const size_t alignment = shape.type == GSNCCL_BYTES ? 1 : part_size_of(shape.type);
     const size_t start =
         (end + kGuardBytes + 15) / 16 * 16 + (random.one_in(2) ? 0 : alignment * random.below(8));
     const size_t apart =
         size * (field.component_stride == 0 ? field.count : field.component_stride);
     const size_t step = size * std::max<int64_t>(field.entry_stride, 1);
     for (int c = 0; c < shape.components; ++c) {
-      columns_.push_back({shape.type, size, start + apart * c, step});
+      columns_.push_back({shape.type, size, start + apart * c, step, shape.with_signs});
     }
     starts.push_back(start);
     end = columns_.back().first + step * field.count;
@@ -140,14 +156,16 @@ int Exchange::wait(int tag, MaybeStream stream) const {
 void Exchange::expected(std::byte* element, size_t column, const Fold& fold) const {
   const std::vector<uint8_t>& writable = plan_->reference(call_.op).writable;
   const size_t size = columns_[column].element_size;
-  std::vector<uint64_t> words;
+  std::vector<Word> words;
   for (const Source& source : fold.sources) {
     const bool late = rewritten_ && source.read_at_wait && writable[source.index] != 0;
     input(element, column, source.rank, source.index, late);
+    if (columns_[column].with_signs)
+      apply_sign(element, columns_[column].type, source.rank, source.index);
+    if (replaces(call_.op)) return;
     words.push_back(word_at(element, size));
   }
-  if (operation_of(call_.op) == GSNCCL_COPY) return;
-  const uint64_t result =
+  const Word result =
       test::fold(columns_[column].type, operation_of(call_.op), fold.sources, words);
   std::memcpy(element, &result, size);
 }
@@ -190,18 +208,20 @@ void Exchange::compare(const std::byte* actual, Where where) const {
 void Exchange::check(Where where) {
   const std::byte* actual = download();
   // A copy keeps even a NaN's payload.
-  const bool any_nan_will_do = operation_of(call_.op) != GSNCCL_COPY;
+  const bool any_nan_will_do = !replaces(call_.op);
   for (size_t c = 0; c < columns_.size(); ++c) {
     const Column& column = columns_[c];
     std::vector<std::byte> result(column.element_size);
     for (const Fold& fold : plan_->reference(call_.op).folds) {
       expected(result.data(), c, fold);
-      const bool nan =
-          any_nan_will_do && is_nan(column.type, word_at(result.data(), result.size()));
       for (const int entry : fold.destinations) {
         const std::byte* found = &actual[column.at(entry)];
-        const bool alike = nan && is_nan(column.type, word_at(found, result.size()));
-        std::memcpy(&image_[column.at(entry)], alike ? found : result.data(), result.size());
+        std::byte* wanted = &image_[column.at(entry)];
+        std::ranges::copy(result, wanted);
+        if (column.with_signs) apply_sign(wanted, column.type, rank_->index, entry);
+        const bool alike = any_nan_will_do && are_alike(column.type, word_at(wanted, result.size()),
+                                                        word_at(found, result.size()));
+        if (alike) std::memcpy(wanted, found, result.size());
       }
     }
   }
@@ -215,7 +235,7 @@ void Exchange::check_failed(bool reported, Where where) {
   for (size_t c = 0; c < columns_.size(); ++c) {
     const Column& column = columns_[c];
     const size_t size = column.element_size;
-    const bool floating = column.type == GSNCCL_F32 || column.type == GSNCCL_F64;
+    const bool floating = is_floating(column.type);
     std::vector<std::byte> result(size);
     for (const Fold& fold : plan_->reference(call_.op).folds) {
       expected(result.data(), c, fold);

@@ -13,6 +13,12 @@ namespace test {
 constexpr std::array<int, 4> kNumberTypes{GSNCCL_F32, GSNCCL_F64, GSNCCL_I32, GSNCCL_I64};
 constexpr std::array<int, 5> kOperations{GSNCCL_ADD, GSNCCL_MUL, GSNCCL_MIN, GSNCCL_MAX,
                                          GSNCCL_COPY};
+constexpr std::array kAllTypes{GSNCCL_F32,   GSNCCL_F64,         GSNCCL_I32,         GSNCCL_I64,
+                               GSNCCL_BYTES, GSNCCL_COMPLEX_F32, GSNCCL_COMPLEX_F64, GSNCCL_F16,
+                               GSNCCL_BF16,  GSNCCL_U8,          GSNCCL_U32,         GSNCCL_U64};
+constexpr std::array kAllOperations{GSNCCL_ADD,   GSNCCL_MUL,    GSNCCL_MIN, GSNCCL_MAX,
+                                    GSNCCL_COPY,  GSNCCL_AND,    GSNCCL_OR,  GSNCCL_XOR,
+                                    GSNCCL_FIRST, GSNCCL_AVERAGE};
 
 enum class Layout : uint8_t {
   kOuter,        // default strides, and more entries than the plan has
@@ -27,8 +33,12 @@ struct Shape {
   int type = GSNCCL_F64;
   int components = 1;
   Layout layout = Layout::kOuter;
-  int raw_bytes = 0;  // the element size of GSNCCL_BYTES
+  int raw_bytes = 0;        // the element size of GSNCCL_BYTES
+  bool with_signs = false;  // for a plan that has got `give_signs`
 };
+
+// Gives each entry a sign, which `Exchange` knows on all ranks.
+void give_signs(const Plan& plan);
 
 struct Call {
   int op = GSNCCL_ADD;
@@ -76,6 +86,7 @@ class Exchange {
     size_t element_size;
     size_t first;
     size_t step;
+    bool with_signs;
     [[nodiscard]] size_t at(int entry) const { return first + step * entry; }
   };
 

@@ -72,7 +72,7 @@ std::vector<gsnccl_peer_info> Plan::peers() const {
 
 const Reference& Plan::reference(int op) const {
   // The same values meet under every operation but copy.
-  const int key = operation_of(op) == GSNCCL_COPY ? op : direction_of(op) | GSNCCL_ADD;
+  const int key = direction_of(op) | (replaces(op) ? GSNCCL_COPY : GSNCCL_ADD);
   if (!references_.contains(key)) references_[key] = test::reference(pattern_, rank_->index, key);
   return references_[key];
 }

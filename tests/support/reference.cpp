@@ -3,9 +3,11 @@
 #include <gsnccl.h>
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cmath>
+#include <complex>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 #include <unordered_map>
@@ -37,7 +39,7 @@ Indices joined(const std::vector<Listing>& listings, int peer) {
 
 Reference list_reference(const Pattern& pattern, int rank, int op) {
   const int direction = direction_of(op);
-  const bool copies = operation_of(op) == GSNCCL_COPY;
+  const bool copies = replaces(op);
   const Part& own = pattern.parts[rank];
   std::vector<std::vector<Source>> arriving(own.count);
   std::vector<uint8_t> leaves(own.count);
@@ -107,7 +109,7 @@ Reference id_reference(const Pattern& pattern, int rank, int op) {
         result.writable[source.index] = 0;
       }
     }
-    const bool changes = !group.fold.sources.empty() || operation_of(op) != GSNCCL_COPY;
+    const bool changes = !group.fold.sources.empty() || !replaces(op);
     if (changes && !group.fold.destinations.empty()) result.folds.push_back(std::move(group.fold));
   }
   return result;
@@ -145,25 +147,74 @@ bool ids_allow_copy(const Pattern& pattern, int direction) {
 // ---- How they are folded ----
 
 template <class T>
-using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+T from_word(Word word) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), &word, sizeof value);
+  return value;
+}
 
 template <class T>
-T from_word(uint64_t word) {
-  return std::bit_cast<T>(static_cast<Bits<T>>(word));
+Word to_word(T value) {
+  Word word = 0;
+  std::memcpy(&word, &value, sizeof value);
+  return word;
+}
+
+// The two 16-bit floats, from their definition.
+struct Half {
+  explicit Half(int type) : places(type == GSNCCL_F16 ? 10 : 7) {}
+
+  [[nodiscard]] int infinity() const { return 0x7fff >> places << places; }
+  // Bits without a sign. Those of infinity give the number that would follow the largest.
+  [[nodiscard]] double size_of(int bits) const {
+    const int exponent = bits >> places;
+    const int digits = bits - (exponent << places) + (exponent > 0 ? 1 << places : 0);
+    return std::ldexp(digits, std::max(exponent, 1) - (0x3fff >> places) - places);
+  }
+  [[nodiscard]] float value_of(Word word) const {
+    const auto bits = static_cast<int>(word & 0x7fff);
+    const double size = bits < infinity() ? size_of(bits) : bits == infinity() ? INFINITY : NAN;
+    return static_cast<float>((word & 0x8000) != 0 ? -size : size);
+  }
+
+  int places;
+};
+
+template <class T>
+constexpr bool kIsComplex = requires(T value) { value.imag(); };
+
+template <class T>
+std::complex<T> product(std::complex<T> a, std::complex<T> b) {
+  const Word one = to_word(std::complex<T>(1));
+  if (to_word(a) == one || to_word(b) == one) return to_word(a) == one ? b : a;
+  const volatile T ac = a.real() * b.real();
+  const volatile T bd = a.imag() * b.imag();
+  const volatile T ad = a.real() * b.imag();
+  const volatile T bc = a.imag() * b.real();
+  return {ac - bd, ad + bc};
 }
 
 template <class T>
 T combine(int operation, T a, T b) {
-  // Unsigned arithmetic wraps.
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, Bits<T>, T>;
-  if (operation == GSNCCL_ADD)
-    return static_cast<T>(static_cast<Wrapping>(a) + static_cast<Wrapping>(b));
-  if (operation == GSNCCL_MUL)
-    return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b));
-  if (std::isnan(a)) return a;
-  if (std::isnan(b)) return b;
-  const bool a_is_lower = a < b || (a == b && std::signbit(a));
-  return a_is_lower == (operation == GSNCCL_MIN) ? a : b;
+  if constexpr (kIsComplex<T>) {
+    return operation == GSNCCL_MUL ? product(a, b) : a + b;
+  } else {
+    if constexpr (std::is_integral_v<T>) {
+      if (operation == GSNCCL_AND) return a & b;
+      if (operation == GSNCCL_OR) return a | b;
+      if (operation == GSNCCL_XOR) return a ^ b;
+    }
+    // Unsigned arithmetic wraps.
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    if (operation == GSNCCL_ADD || operation == GSNCCL_AVERAGE)
+      return static_cast<T>(static_cast<Wrapping>(a) + static_cast<Wrapping>(b));
+    if (operation == GSNCCL_MUL)
+      return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b));
+    if (std::isnan(a)) return a;
+    if (std::isnan(b)) return b;
+    const bool a_is_lower = a < b || (a == b && std::signbit(a));
+    return a_is_lower == (operation == GSNCCL_MIN) ? a : b;
+  }
 }
 
 template <class T>
@@ -171,7 +222,8 @@ T identity(int operation) {
   using Limits = std::numeric_limits<T>;
   if (operation == GSNCCL_MIN) return Limits::has_infinity ? Limits::infinity() : Limits::max();
   if (operation == GSNCCL_MAX) return Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  return operation == GSNCCL_MUL ? 1 : 0;
+  if (operation == GSNCCL_AND) return from_word<T>(~Word{0});
+  return static_cast<T>(operation == GSNCCL_MUL ? 1 : 0);
 }
 
 template <class T>
@@ -188,8 +240,8 @@ T fold_in_runs(int operation, std::vector<T> values) {
 }
 
 template <class T>
-uint64_t fold_by_rank(int operation, const std::vector<Source>& sources,
-                      const std::vector<uint64_t>& values) {
+Word fold_by_rank(int operation, const std::vector<Source>& sources,
+                  const std::vector<Word>& values) {
   std::vector<T> partials;
   std::vector<T> of_rank;
   for (size_t i = 0; i < sources.size(); ++i) {
@@ -198,7 +250,25 @@ uint64_t fold_by_rank(int operation, const std::vector<Source>& sources,
       partials.push_back(fold_in_runs(operation, std::exchange(of_rank, {})));
     }
   }
-  return std::bit_cast<Bits<T>>(fold_in_runs(operation, std::move(partials)));
+  T result = fold_in_runs(operation, std::move(partials));
+  if (operation == GSNCCL_AVERAGE && !sources.empty()) result /= static_cast<int>(sources.size());
+  return to_word(result);
+}
+
+bool is_complex(int type) { return type == GSNCCL_COMPLEX_F32 || type == GSNCCL_COMPLEX_F64; }
+
+// A real value is both of its parts.
+std::array<Word, 2> parts_of(int type, Word value) {
+  if (!is_complex(type)) return {value, value};
+  const int bits = 8 * part_size_of(type);
+  return {value & ((Word{1} << bits) - 1), value >> bits};
+}
+
+bool is_nan_part(int type, Word part) {
+  if (!is_floating(type)) return false;
+  if (part_size_of(type) == 2) return std::isnan(Half(type).value_of(part));
+  return part_size_of(type) == 4 ? std::isnan(from_word<float>(part))
+                                 : std::isnan(from_word<double>(part));
 }
 
 }  // namespace
@@ -212,17 +282,80 @@ bool allows_copy(const Pattern& pattern, int direction) {
                           : lists_allow_copy(pattern, direction);
 }
 
-uint64_t fold(int type, int operation, const std::vector<Source>& sources,
-              const std::vector<uint64_t>& values) {
-  if (type == GSNCCL_F32) return fold_by_rank<float>(operation, sources, values);
-  if (type == GSNCCL_F64) return fold_by_rank<double>(operation, sources, values);
-  if (type == GSNCCL_I32) return fold_by_rank<int32_t>(operation, sources, values);
-  return fold_by_rank<int64_t>(operation, sources, values);
+bool replaces(int op) {
+  return operation_of(op) == GSNCCL_COPY || operation_of(op) == GSNCCL_FIRST;
 }
 
-bool is_nan(int type, uint64_t value) {
-  return (type == GSNCCL_F32 && std::isnan(from_word<float>(value))) ||
-         (type == GSNCCL_F64 && std::isnan(from_word<double>(value)));
+bool takes(int type, int operation) {
+  if (replaces(operation)) return true;
+  if (operation == GSNCCL_AVERAGE) return is_floating(type);
+  if (operation == GSNCCL_ADD || operation == GSNCCL_MUL) return type != GSNCCL_BYTES;
+  if (operation == GSNCCL_MIN || operation == GSNCCL_MAX)
+    return type != GSNCCL_BYTES && !is_complex(type);
+  return !is_floating(type);
+}
+
+Word fold(int type, int operation, const std::vector<Source>& sources,
+          const std::vector<Word>& values) {
+  const auto as = [&]<class T>(T) { return fold_by_rank<T>(operation, sources, values); };
+  if (type == GSNCCL_F32) return as(float{});
+  if (type == GSNCCL_F64) return as(double{});
+  if (type == GSNCCL_I32) return as(int32_t{});
+  if (type == GSNCCL_I64) return as(int64_t{});
+  if (type == GSNCCL_U8) return as(uint8_t{});
+  if (type == GSNCCL_U32) return as(uint32_t{});
+  if (type == GSNCCL_U64) return as(uint64_t{});
+  if (type == GSNCCL_COMPLEX_F32) return as(std::complex<float>{});
+  if (type == GSNCCL_COMPLEX_F64) return as(std::complex<double>{});
+  if (type == GSNCCL_BYTES) {
+    std::vector<Word> upper = values;
+    for (Word& value : upper) value >>= 64U;
+    return as(uint64_t{}) | fold_by_rank<uint64_t>(operation, sources, upper) << 64U;
+  }
+  std::vector<Word> widened = values;
+  for (Word& value : widened) value = to_word(Half(type).value_of(value));
+  return to_half(type, from_word<float>(fold_by_rank<float>(operation, sources, widened)));
+}
+
+int size_of(int type) { return part_size_of(type) * (is_complex(type) ? 2 : 1); }
+
+int part_size_of(int type) {
+  if (type == GSNCCL_U8) return 1;
+  if (type == GSNCCL_F16 || type == GSNCCL_BF16) return 2;
+  return type == GSNCCL_F64 || type == GSNCCL_I64 || type == GSNCCL_U64 ||
+                 type == GSNCCL_COMPLEX_F64
+             ? 8
+             : 4;
+}
+
+bool is_floating(int type) {
+  return type == GSNCCL_F32 || type == GSNCCL_F64 || type == GSNCCL_F16 || type == GSNCCL_BF16 ||
+         is_complex(type);
+}
+
+bool is_nan(int type, Word value) {
+  return is_floating(type) && std::ranges::all_of(parts_of(type, value), [&](Word part) {
+           return is_nan_part(type, part);
+         });
+}
+
+bool are_alike(int type, Word a, Word b) {
+  return std::ranges::equal(parts_of(type, a), parts_of(type, b), [&](Word x, Word y) {
+    return x == y || (is_nan_part(type, x) && is_nan_part(type, y));
+  });
+}
+
+uint16_t to_half(int type, float value) {
+  const Half half(type);
+  if (std::isnan(value)) return 0x7fff;
+  const double size = std::abs(value);
+  int bits = 0;  // the largest that is not above
+  for (int step = 0x4000; step > 0; step /= 2) {
+    if (bits + step <= half.infinity() && half.size_of(bits + step) <= size) bits += step;
+  }
+  const double middle = (half.size_of(bits) + half.size_of(bits + 1)) / 2;
+  if (bits < half.infinity() && (size > middle || (size == middle && bits % 2 == 1))) ++bits;
+  return bits | (std::signbit(value) ? 0x8000 : 0);
 }
 
 }  // namespace test

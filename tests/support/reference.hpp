@@ -33,10 +33,32 @@ Reference reference(const Pattern& pattern, int rank, int op);
 // Whether no entry on any rank would have two sources.
 bool allows_copy(const Pattern& pattern, int direction);
 
-// Values are the low bytes of a word, and `values[i]` is that of `sources[i]`.
-uint64_t fold(int type, int operation, const std::vector<Source>& sources,
-              const std::vector<uint64_t>& values);
+// Whether the result is one source's bytes, and no result at all without a source.
+bool replaces(int op);
 
-bool is_nan(int type, uint64_t value);
+// Whether the pair has a meaning.
+bool takes(int type, int operation);
+
+// A value is the low bytes of a word.
+using Word = __uint128_t;
+
+// `values[i]` is that of `sources[i]`.
+Word fold(int type, int operation, const std::vector<Source>& sources,
+          const std::vector<Word>& values);
+
+// Of an element of any type but GSNCCL_BYTES, and of one of its real numbers.
+int size_of(int type);
+int part_size_of(int type);
+
+bool is_floating(int type);
+
+// Of a complex value: both parts are.
+bool is_nan(int type, Word value);
+
+// Whether the two differ in the payloads of NaNs at most.
+bool are_alike(int type, Word a, Word b);
+
+// The nearest GSNCCL_F16 or GSNCCL_BF16.
+uint16_t to_half(int type, float value);
 
 }  // namespace test

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "random.hpp"
+#include "reference.hpp"
 
 namespace test {
 namespace {
@@ -46,6 +47,25 @@ void put_number(std::span<std::byte> element, Random random, int operation, Valu
   std::memcpy(element.data(), &number, sizeof number);
 }
 
+template <class T>
+void put_complex(std::span<std::byte> element, Random random, int operation, Values values) {
+  std::array<T, 2> parts{};
+  for (T& part : parts)
+    part = values == Values::kSpecial ? special<T>(random) : ordinary<T>(random, operation);
+  if (operation == GSNCCL_MUL && values == Values::kOrdinary)
+    parts = {parts[0] * T(0.6), parts[1] * T(0.8)};
+  std::memcpy(element.data(), parts.data(), sizeof parts);
+}
+
+void put_half(std::span<std::byte> element, Random random, int type, int operation, Values values) {
+  const uint16_t infinity = to_half(type, INFINITY);
+  const std::array<int, 8> specials{infinity, infinity + 1, infinity - 1, 1, 3};
+  const uint16_t half = values == Values::kSpecial
+                            ? specials[random.below(specials.size())] | random.below(2) << 15
+                            : to_half(type, ordinary<float>(random, operation));
+  std::memcpy(element.data(), &half, sizeof half);
+}
+
 void put_bytes(std::span<std::byte> element, Random random, Values values) {
   constexpr std::array<uint32_t, 3> kUniform{0xF5F5F5F5U, 0, 0xFFFFFFFFU};
   size_t kind = kUniform.size();
@@ -74,7 +94,15 @@ void generate(std::span<std::byte> element, int type, int operation, Values valu
     put_number<float>(element, random, operation, values);
   } else if (type == GSNCCL_F64) {
     put_number<double>(element, random, operation, values);
-  } else if (type == GSNCCL_I32) {
+  } else if (type == GSNCCL_COMPLEX_F32) {
+    put_complex<float>(element, random, operation, values);
+  } else if (type == GSNCCL_COMPLEX_F64) {
+    put_complex<double>(element, random, operation, values);
+  } else if (type == GSNCCL_F16 || type == GSNCCL_BF16) {
+    put_half(element, random, type, operation, values);
+  } else if (type == GSNCCL_U8) {
+    put_number<uint8_t>(element, random, operation, values);
+  } else if (type == GSNCCL_I32 || type == GSNCCL_U32) {
     put_number<int32_t>(element, random, operation, values);
   } else {
     put_number<int64_t>(element, random, operation, values);

@@ -22,7 +22,8 @@ struct Build {
   };
 
   static __device__ __forceinline__ Lane lane(const Arguments& arguments, uint32_t index) {
-    return lane_of<kKinds>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields, index);
+    return lane_of<kKinds>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields, index,
+                           arguments.launch.op, arguments.launch.signs);
   }
 };
 
@@ -31,6 +32,15 @@ constexpr uint32_t kAllThreads = 0xffffffff;
 // Tells the compiler that a value is the same across the warp, which spares registers and branches.
 __device__ __forceinline__ uint32_t uniform(uint32_t value) {
   return __shfl_sync(kAllThreads, value, 0);
+}
+
+template <class Word>
+__device__ __forceinline__ Word word_of_thread(Word word, uint32_t thread) {
+  if constexpr (kIsPair<Word>) {
+    return {word_of_thread(word.re, thread), word_of_thread(word.im, thread)};
+  } else {
+    return __shfl_sync(kAllThreads, word, static_cast<int>(thread));
+  }
 }
 
 // Reads a table's item with as few loads as there can be.

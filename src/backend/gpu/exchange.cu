@@ -42,7 +42,9 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
     if (Build::kInterleaved && !is_wide(slice))
       seat = interleave(seat, section.lanes_together, launch.lanes);
     with_access<Build::kKinds>(Build::lane(arguments, seat.lane), [&](const auto& access) {
-      RowThread(launch, slice, access, ticket.round, seat.first_row).run(ticket.failed);
+      RowThread(launch, slice, section.first_slice + own.slice, access, ticket.round,
+                seat.first_row)
+          .run(ticket.failed);
     });
   }
 }
@@ -143,7 +145,8 @@ void for_each_build(const Visit& visit) {
   constexpr uint32_t kUsualFields = 8;
   (void)(visit(Build<LaneKinds::kNumbers, 1>{}) ||
          visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
-         visit(Build<LaneKinds::kNumbers, kUsualFields>{}) || visit(Build<LaneKinds::kAny, 64>{}) ||
+         visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kGeneral, 64>{}) || visit(Build<LaneKinds::kAny, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, GSNCCL_MAX_FIELDS>{}));
 }
 
@@ -213,7 +216,9 @@ void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<c
   const bool many_tiles = launch.tile_blocks > setup.resident_blocks;
   auto function = setup.builds.begin();
   for_each_build([&]<class Build>(Build) {
-    const auto served = [](const Field& field) { return serves(Build::kKinds, field); };
+    const auto served = [&](const Field& field) {
+      return serves(Build::kKinds, field, launch.named_op);
+    };
     if (interleaved != Build::kInterleaved || fields.size() > Build::kFields ||
         (Build::kKinds == LaneKinds::kFourBytes && !many_tiles) ||
         !std::ranges::all_of(fields, served)) {

@@ -15,7 +15,9 @@ class GpuBackend final : public Backend {
       : program_(schedule, peers, gpu, ranks_on_gpu), tracks_graphs_(gpu.tracks_graphs()) {}
 
   const Device* device() const override { return &program_.gpu.device(); }
-  int64_t table_bytes() const override { return program_.tables.bytes(); }
+  int64_t table_bytes() const override {
+    return program_.tables.bytes() + (signs_ ? signs_->bytes : 0);
+  }
 
   std::unique_ptr<Runner> open(int tag, std::vector<Port> ports, uint32_t record) override {
     orders_[tag];
@@ -24,6 +26,11 @@ class GpuBackend final : public Backend {
       tracks_graphs_ = tracks_graphs_ || !ports[inbox_region(p)].is_polled();
     }
     return make_gpu_runner(program_, std::move(ports), record);
+  }
+
+  void set_signs(const Signs& signs) override {
+    signs_ = program_.gpu.tables().allocate(std::ssize(*signs));
+    if (!signs->empty()) copy_and_wait(signs_->data, signs->data(), signs->size());
   }
 
   void admit(Call& call, Step step) override {
@@ -42,6 +49,7 @@ class GpuBackend final : public Backend {
       }
     }
     call.captured = stream_.capture != 0;
+    call.signs = signs_ ? reinterpret_cast<const int8_t*>(signs_->data) : nullptr;
   }
 
   void begin(Call& call) override {
@@ -125,6 +133,7 @@ class GpuBackend final : public Backend {
   }
 
   GpuProgram program_;
+  std::shared_ptr<const Pool::Block> signs_;
   std::unordered_map<int, Order> orders_;
   StreamState stream_;  // these two are those of the step that is running
   Order* order_ = nullptr;

@@ -9,17 +9,24 @@ namespace {
 constexpr uint64_t kFirstRound = UINT32_MAX - 255;
 
 // The call's only field, as words, if each entry's lanes lie side by side.
-std::optional<Field> interleaved_field(const Call& call) {
+std::optional<Field> interleaved_field(const Call& call, int op) {
   if (call.fields.size() != 1 || call.lanes == 1) return {};
   Field field = call.fields[0];
-  const bool adjacent = field.component_stride == field.element_size;
-  if (field.type.storage != Storage::kPieces) return adjacent ? std::optional(field) : std::nullopt;
-  if (field.element_size % kPieceBytes != 0 || !Strided{field.data, field.entry_stride}.aligned() ||
-      (!adjacent && call.record != field.element_size))
+  const uint32_t word = field.type.word_bytes;
+  if (field.element_size % word != 0 || !Strided{field.data, field.entry_stride}.aligned() ||
+      (field.component_stride != field.element_size && call.record != field.element_size) ||
+      (is_pair(field.type.storage) && op == GSNCCL_MUL))
     return {};
-  field.type.storage = Storage::kWord32;
-  field.component_stride = field.element_size = kPieceBytes;
-  return field;
+  field.type.storage = word == 8 ? Storage::kWord64 : Storage::kWord32;
+  field.component_stride = field.element_size = word;
+  return serves(LaneKinds::kNumbers, field, op) ? std::optional(field) : std::nullopt;
+}
+
+// Of the widest that is folded.
+uint32_t word_bytes_of(const Call& call) {
+  const uint32_t widest = call.record == call.lanes * kPieceBytes ? kPieceBytes : 8;
+  const auto has_pairs = [](const Field& field) { return is_pair(field.type.storage); };
+  return call.op == GSNCCL_MUL && std::ranges::any_of(call.fields, has_pairs) ? 2 * widest : widest;
 }
 
 class GpuRunner final : public Runner {
@@ -60,13 +67,16 @@ class GpuRunner final : public Runner {
     const DeviceFlow& flow = program_.tables.flow(call.direction);
     if (work == kFinishWork && flow.stage_start[kFinish] == flow.stage_start[kStages]) return;
     const KernelSetup& kernels = program_.gpu.kernels();
-    const std::optional<Field> interleaved = interleaved_field(call);
+    // Only tiles have to look for a first source, so without them the usual builds will do.
+    const bool has_tiles = program_.tables.tiles().count > 0;
+    const int op = call.op == GSNCCL_FIRST && !has_tiles ? GSNCCL_COPY : call.op;
+    const std::optional<Field> interleaved = interleaved_field(call, op);
     const std::span fields = interleaved ? std::span(&*interleaved, 1) : std::span(call.fields);
     const Workload load{.stage_start = flow.stage_start,
                         .tiles = program_.tables.tiles().count,
                         .has_peers = workspace_.peers > 0,
                         .lanes = call.lanes,
-                        .word_bytes = call.record == call.lanes * kPieceBytes ? kPieceBytes : 8,
+                        .word_bytes = word_bytes_of(call),
                         .interleaved = interleaved.has_value(),
                         .sms = kernels.sms,
                         .resident_blocks = kernels.resident_blocks,
@@ -78,7 +88,9 @@ class GpuRunner final : public Runner {
     launch.signature = call.signature;
     launch.fields = static_cast<uint32_t>(call.fields.size());
     launch.record = call.record;
-    launch.op = call.op;
+    launch.op = basic_operation(op);
+    launch.named_op = op;
+    launch.signs = call.signs;
     launch.direction = call.direction;
     for (uint32_t p = 0; p < workspace_.peers; ++p) {
       const auto past = bits_as<uint16_t>(call.turns.pasts[p]);

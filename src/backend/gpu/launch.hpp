@@ -38,6 +38,7 @@ struct DeviceFlow {
   const Column* columns;
   const uint32_t* indices;
   StageStarts stage_start;
+  const Column* divisors;
 };
 
 struct DeviceTiles {
@@ -74,11 +75,13 @@ struct Launch : Division {
   Signature signature;
   uint32_t fields;
   uint32_t record;
-  int32_t op;
+  int32_t op;  // a basic one
   uint32_t direction;
   // Threads that read different arguments take turns. Usually all peers have the first one's past.
   bool pasts_differ;
   std::array<uint16_t, kMostPasts> pasts;  // each a Past, in one load
+  int32_t named_op;
+  const int8_t* signs;
 };
 
 // What the kernels need to know of the device that they were loaded on.

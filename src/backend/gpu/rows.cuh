@@ -79,10 +79,11 @@ class RowThread {
  public:
   using Word = typename Access::Word;
 
-  __device__ RowThread(const Launch& launch, const Slice& slice, const Access& access,
-                       uint32_t round, uint32_t first_row)
+  __device__ RowThread(const Launch& launch, const Slice& slice, uint32_t slice_index,
+                       const Access& access, uint32_t round, uint32_t first_row)
       : launch_(launch),
         slice_(slice),
+        slice_index_(slice_index),
         access_(access),
         round_(round),
         wide_(is_wide(slice)),
@@ -100,6 +101,9 @@ class RowThread {
   }
 
  private:
+  template <class>
+  friend class RowThread;
+
   using Values = cuda::std::array<Word, kThreadRows>;
   using Indices = cuda::std::array<uint32_t, kThreadRows>;
 
@@ -118,6 +122,7 @@ class RowThread {
     const Indices to = indices_of(target);
     Values values{};
     if (read(slice_.copied, source.region, from, values)) {
+      finish(values);
       write(slice_.sources, target.region, to, values);
     } else {
       spoil();
@@ -152,6 +157,7 @@ class RowThread {
         for (uint32_t r = 0; r < kThreadRows; ++r) result[r] = combine(result[r], next[r]);
       });
     }
+    finish(result);
     write_targets(0, 1, result);
   }
 
@@ -171,14 +177,24 @@ class RowThread {
       access_.with(launch_.op, [&](auto combine) {
 #pragma unroll 1
         for (uint32_t source = start; source < end; ++source) {
-          const Word next = __shfl_sync(kAllThreads, own[0], static_cast<int>(source));
+          const Word next = word_of_thread(own[0], source);
           result[0] = source == first_used() ? next
                       : is_folded(source)    ? combine(result[0], next)
                                              : result[0];
         }
       });
     }
+    finish(result);
     write_targets(thread(), kWarpThreads, result);
+  }
+
+  // In place, because even a copy that changes nothing makes the usual builds spill.
+  __device__ __forceinline__ void finish(Values& values) const {
+    if constexpr (kAverages<Access>) {
+      if (launch_.named_op != GSNCCL_AVERAGE) return;
+      const Indices divisors = indices_of(load_constant(&launch_.flow.divisors[slice_index_]));
+      each_row([&](uint32_t r) { values[r] = mean(values[r], divisors[r]); });
+    }
   }
 
   __device__ __forceinline__ void write_targets(uint32_t first, uint32_t step,
@@ -199,7 +215,7 @@ class RowThread {
 #pragma unroll 1
       for (uint32_t row = first_row_; column.region == kFieldRegion && row < slice_.rows;
            row += kWarpThreads) {
-        access_.store(column.index(launch_.flow.indices, row), Word{kNanWord<Word>});
+        access_.store(column.index(launch_.flow.indices, row), nan_word<Word>());
       }
     }
   }
@@ -207,7 +223,11 @@ class RowThread {
   // False if it had to give up.
   __device__ __forceinline__ bool read(uint32_t source, uint32_t region, const Indices& indices,
                                        Values& values) const {
-    if (region != kFieldRegion) return take(source, region, indices, values);
+    if constexpr (kIsPair<Word>) {
+      if (region != kFieldRegion) return take_pairs(source, region, indices, values);
+    } else {
+      if (region != kFieldRegion) return take(source, region, indices, values);
+    }
     const Access access = for_source(access_, source, slice_.old);
     each_row([&](uint32_t r) { values[r] = access.load(indices[r]); });
     return true;
@@ -215,8 +235,42 @@ class RowThread {
 
   __device__ __forceinline__ void write(uint32_t target, uint32_t region, const Indices& indices,
                                         const Values& values) const {
-    if (region != kFieldRegion) return give(target, region, indices, values);
+    if constexpr (kIsPair<Word>) {
+      if (region != kFieldRegion) return give_pairs(target, region, indices, values);
+    } else {
+      if (region != kFieldRegion) return give(target, region, indices, values);
+    }
     each_row([&](uint32_t r) { access_.store(indices[r], values[r]); });
+  }
+
+  // Calls visit(the thread for one part of the pairs, that part's number, room for its values).
+  template <class Visit>
+  __device__ __forceinline__ void each_part(const Visit& visit) const {
+    using Part = RowThread<typename Access::Part>;
+#pragma unroll
+    for (uint32_t p = 0; p < 2; ++p) {
+      const auto access = access_.part(p);
+      typename Part::Values words{};
+      visit(Part(launch_, slice_, slice_index_, access, round_, first_row_), p, words);
+    }
+  }
+
+  __device__ __forceinline__ bool take_pairs(uint32_t source, uint32_t region, const Indices& slots,
+                                             Values& values) const {
+    bool arrived = true;
+    each_part([&](const auto& part, uint32_t p, auto& words) {
+      arrived = arrived && part.take(source, region, slots, words);
+      each_row([&](uint32_t r) { (p == 0 ? values[r].re : values[r].im) = words[r]; });
+    });
+    return arrived;
+  }
+
+  __device__ __forceinline__ void give_pairs(uint32_t target, uint32_t region, const Indices& slots,
+                                             const Values& values) const {
+    each_part([&](const auto& part, uint32_t p, auto& words) {
+      each_row([&](uint32_t r) { words[r] = p == 0 ? values[r].re : values[r].im; });
+      part.give(target, region, slots, words);
+    });
   }
 
   template <class Visit>
@@ -324,6 +378,7 @@ class RowThread {
 
   const Launch& launch_;
   const Slice& slice_;
+  uint32_t slice_index_;
   const Access& access_;
   uint32_t round_;
   bool wide_;

@@ -55,11 +55,26 @@ struct SharedWords {
           "l"(from), "n"(sizeof(Word)), "r"(wanted));
     }
   }
+};
 
-  __device__ __forceinline__ void await_fetches() const {
-    asm volatile("cp.async.wait_all;" ::: "memory");
+// The real parts, and after them the imaginary ones.
+template <class Word>
+struct SharedWords<Pair<Word>> {
+  uint32_t base;
+
+  __device__ __forceinline__ SharedWords<Word> part(uint32_t index) const {
+    return {base + index * kLaneWords * uint32_t{sizeof(Word)}};
+  }
+  __device__ __forceinline__ Pair<Word> load(uint32_t place) const {
+    return {part(0).load(place), part(1).load(place)};
+  }
+  __device__ __forceinline__ void store(uint32_t place, Pair<Word> pair) const {
+    part(0).store(place, pair.re);
+    part(1).store(place, pair.im);
   }
 };
+
+__device__ __forceinline__ void await_fetches() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // What one thread knows of its tile: eight members, and one of its warp's fold tasks.
 struct TileThread {
@@ -143,14 +158,14 @@ __device__ __forceinline__ TileThread read_tile(const Launch& launch, uint32_t t
   return self;
 }
 
-// One thread folds some pairs, and one group of each of its warp's tasks. It leaves the result with
-// every member.
-template <class Word, class Operation>
+// One thread folds some pairs, and one group of each of its warp's tasks. It leaves
+// finish(the fold, the group's size) with every member.
+template <class Word, class Operation, class Finish>
 __device__ __forceinline__ void fold_tile(const TileThread& self, SharedWords<Word> values,
-                                          Operation combine) {
+                                          Operation combine, const Finish& finish) {
 #pragma unroll 1
   for (uint32_t pair = threadIdx.x; pair < self.pairs; pair += kBlockThreads) {
-    const Word result = combine(values.load(pair), values.load(pair + self.pairs));
+    const Word result = finish(combine(values.load(pair), values.load(pair + self.pairs)), 2);
     values.store(pair, result);
     values.store(pair + self.pairs, result);
   }
@@ -166,8 +181,67 @@ __device__ __forceinline__ void fold_tile(const TileThread& self, SharedWords<Wo
 #pragma unroll 1
     for (uint32_t at = first + 3 * task.groups; at < end; at += task.groups)
       result = combine(result, values.load(at));
+    result = finish(result, task.size);
 #pragma unroll 1
     for (uint32_t at = first; at < end; at += task.groups) values.store(at, result);
+  }
+}
+
+struct Unfinished {
+  template <class Word>
+  __device__ __forceinline__ Word operator()(Word word, uint32_t /*size*/) const {
+    return word;
+  }
+};
+
+// The whole block. Folds key(i) of the members that are read, and calls use(i, its group's result).
+template <class Operation, class Key, class Use>
+__device__ __forceinline__ void survey_groups(const TileThread& self, uint32_t shared,
+                                              const Key& key, const Use& use) {
+  const SharedWords<uint32_t> keys{shared};
+  each_member([&](uint32_t i) {
+    if ((self.present >> i & 1) != 0)
+      keys.store(self.place(i), (self.read >> i & 1) != 0 ? key(i) : Operation::neutral());
+  });
+  __syncthreads();
+  fold_tile(self, keys, OnWords<uint32_t, Operation>{}, Unfinished{});
+  __syncthreads();
+  each_member([&](uint32_t i) { use(i, keys.load(self.place(i))); });
+  __syncthreads();
+}
+
+// The whole block. Leaves each group one member that is read. Places ascend in fold order.
+__device__ __forceinline__ void read_first_only(TileThread& self, uint32_t shared) {
+  const auto place = [&](uint32_t i) { return self.place(i); };
+  survey_groups<Extreme<uint32_t, true>>(self, shared, place, [&](uint32_t i, uint32_t first) {
+    if (first != place(i)) self.read &= ~(1U << i);
+  });
+}
+
+// The whole block. For each member, a byte with the number of its group's members that are read.
+__device__ __forceinline__ uint64_t count_sources(const TileThread& self, uint32_t shared) {
+  uint64_t counts = 0;
+  survey_groups<Add<uint32_t>>(
+      self, shared, [](uint32_t /*i*/) { return 1U; },
+      [&](uint32_t i, uint32_t count) { counts |= uint64_t{count & 0xff} << 8 * i; });
+  return counts;
+}
+
+template <class Access>
+__device__ __forceinline__ void fetch_words(const Launch& launch, const TileThread& self,
+                                            const Access& access,
+                                            SharedWords<typename Access::Word> values) {
+  const auto fetch_all = [&](auto whole_lines) {
+    each_member([&](uint32_t i) {
+      // nvcc 12.1 and 12.2 crash if the parameter itself is the template's argument.
+      values.template fetch_if<decltype(whole_lines)::value>(self.read & 1U << i, self.place(i),
+                                                             access.lane.from.at(self.entries[i]));
+    });
+  };
+  if (launch.tiles.dense != 0) {
+    fetch_all(std::true_type{});
+  } else {
+    fetch_all(std::false_type{});
   }
 }
 
@@ -176,26 +250,41 @@ template <class Access>
 __device__ __forceinline__ void fetch_members(const Launch& launch, const TileThread& self,
                                               const Access& access,
                                               SharedWords<typename Access::Word> values) {
-  const auto fetch_all = [&](auto whole_lines) {
+  constexpr bool kPair = kIsPair<typename Access::Word>;
+  if ((kIsPlain<Access> || kPair) &&
+      (!Access::kAnyOperation || access.lane.from.signs == nullptr)) {
+    if constexpr (kPair) {
+      fetch_words(launch, self, access.part(0), values.part(0));
+      fetch_words(launch, self, access.part(1), values.part(1));
+    } else {
+      fetch_words(launch, self, access, values);
+    }
+  } else if (self.read != 0) {
+    // Without branches the loads are in flight together. A member that is not read takes the entry
+    // of one that is.
+    uint32_t spare = 0;
+    each_member([&](uint32_t i) { spare = (self.read >> i & 1) != 0 ? self.entries[i] : spare; });
+    cuda::std::array<typename Access::Word, kThreadMembers> words;
     each_member([&](uint32_t i) {
-      // nvcc 12.1 and 12.2 crash if the parameter itself is the template's argument.
-      values.template fetch_if<decltype(whole_lines)::value>(self.read & 1U << i, self.place(i),
-                                                             access.lane.from.at(self.entries[i]));
+      words[i] = access.load((self.read >> i & 1) != 0 ? self.entries[i] : spare);
     });
-  };
-  if constexpr (std::is_same_v<Access, ByteAccess>) {
     each_member([&](uint32_t i) {
-      if ((self.read >> i & 1) != 0) values.store(self.place(i), access.load(self.entries[i]));
+      if ((self.read >> i & 1) != 0) values.store(self.place(i), words[i]);
     });
-  } else if (launch.tiles.dense != 0) {
-    fetch_all(std::true_type{});
-  } else {
-    fetch_all(std::false_type{});
   }
-  if (launch.tiles.has_negatives == 0) return;
+  if (Access::kAnyOperation ? self.read == self.present : launch.tiles.has_negatives == 0) return;
   const auto neutral = access.with(launch.op, [](auto combine) { return combine.neutral(); });
   each_member([&](uint32_t i) {
     if (((self.present & ~self.read) >> i & 1) != 0) values.store(self.place(i), neutral);
+  });
+}
+
+template <class Word>
+__device__ __forceinline__ void divide_members(const TileThread& self, SharedWords<Word> values,
+                                               uint64_t divisors) {
+  each_member([&](uint32_t i) {
+    if ((self.written >> i & 1) != 0)
+      values.store(self.place(i), mean(values.load(self.place(i)), divisors >> 8 * i & 0xff));
   });
 }
 
@@ -234,16 +323,31 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
     }
   };
 
+  // Where all members are read, a group's size is its divisor. Otherwise they have to be counted.
+  const bool averages = kAverages<Access> && launch.named_op == GSNCCL_AVERAGE;
+  const bool counts = averages && launch.tiles.has_negatives != 0 && launch.direction == kForward;
+  const uint64_t divisors = counts ? count_sources(self, shared) : 0;
+
   each_share([&](const TileThread& members, const Access& lane, auto values) {
     fetch_members(launch, members, lane, values);
   });
-  values_of(0).await_fetches();
+  await_fetches();
   __syncthreads();
-  access.with(launch.op, [&](auto combine) {
+  if (!averages || counts) {
+    access.with(launch.op, [&](auto combine) {
 #pragma unroll 1
-    for (uint32_t lane = 0; lane < lanes; ++lane) fold_tile(self, values_of(lane), combine);
-  });
+      for (uint32_t lane = 0; lane < lanes; ++lane)
+        fold_tile(self, values_of(lane), combine, Unfinished{});
+    });
+  } else if constexpr (kAverages<Access>) {
+    fold_tile(self, values_of(0), OnWords<Word, Add<FloatOf<Word>>>{},
+              [](Word sum, uint32_t size) { return mean(sum, size); });
+  }
   __syncthreads();
+  if constexpr (kAverages<Access>) {
+    static_assert(!kInterleaved);
+    if (counts) divide_members(self, values_of(0), divisors);
+  }
   each_share([](const TileThread& members, const Access& lane, auto values) {
     store_members(members, lane, values);
   });
@@ -268,6 +372,8 @@ __device__ __forceinline__ void combine_tile(const typename Build::Arguments& ar
     share = by_tile ? block - major * minor_count : major;
   }
   TileThread self = read_tile(launch, tile);
+  if (Build::kKinds == LaneKinds::kAny && launch.named_op == GSNCCL_FIRST)
+    read_first_only(self, base);
   await_earlier_kernels();
   admit_next_kernel();
   if (block == 0 && threadIdx.x == 0 && launch.local.blocks == 0) stamp(launch, kLocalBegin);

@@ -76,9 +76,12 @@ class HostBackend final : public Backend {
     return std::make_unique<HostRunner>(schedule_, std::move(ports), record);
   }
 
+  void set_signs(const Signs& signs) override { signs_ = signs; }
+
   // Kernels may still be writing the fields, so the host waits for them.
   void admit(Call& call, Step /*step*/) override {
     call.captured = false;
+    call.signs = signs_ ? signs_->data() : nullptr;
     if (!call.gpu_reaches) return;
     if (device_ != nullptr && device_->is_lost()) return;  // and its kernels with it
     const ContextScope scope(device_);
@@ -112,6 +115,7 @@ class HostBackend final : public Backend {
   const Schedule& schedule_;
   Messenger& messenger_;
   const Device* device_;
+  Signs signs_;
 };
 
 }  // namespace

@@ -21,7 +21,8 @@ class HostSlice {
         record_(call.record),
         access_(access) {}
 
-  void run(int op) const {
+  void run(int named_op) const {
+    const int op = basic_operation(named_op);
     Values result;
     if (slice_.sources == 0) {
       if (op == GSNCCL_COPY) return;
@@ -38,14 +39,30 @@ class HostSlice {
         });
       }
     }
+    if constexpr (kAverages<Access>) {
+      const Column& divisors = columns_[slice_.sources + slice_.targets];
+      for (uint32_t r = 0; named_op == GSNCCL_AVERAGE && r < slice_.rows; ++r)
+        result[r] = mean(result[r], divisors.index(indices_, r));
+    }
     for (uint32_t t = 0; t < slice_.targets; ++t) store(columns_[slice_.sources + t], result);
   }
 
  private:
   using Values = std::array<Word, kSliceRows>;
 
-  char* slot(char* buffer, uint32_t index) const {
-    return buffer + slot_offset<Word>(index, record_, access_.lane.record_offset);
+  // Calls visit(a word of `value`, its address in the buffer).
+  template <class Value, class Visit>
+  void in_slot(char* buffer, uint32_t index, Value& value, const Visit& visit) const {
+    const auto at = [&]<class W>(W& word, uint32_t part) {
+      visit(word,
+            buffer + slot_offset<W>(index, record_, access_.lane.record_offset + part * sizeof(W)));
+    };
+    if constexpr (kIsPair<Word>) {
+      at(value.re, 0);
+      at(value.im, 1);
+    } else {
+      at(value, 0);
+    }
   }
 
   // Columns and `this` are copied because the stores may alias anything.
@@ -59,7 +76,8 @@ class HostSlice {
       if (buffer == nullptr) {
         values[r] = access.load(index);
       } else {
-        std::memcpy(&values[r], self.slot(buffer, index), sizeof(Word));
+        self.in_slot(buffer, index, values[r],
+                     [](auto& word, const char* slot) { std::memcpy(&word, slot, sizeof word); });
       }
     }
   }
@@ -72,7 +90,8 @@ class HostSlice {
       if (buffer == nullptr) {
         self.access_.store(index, values[r]);
       } else {
-        std::memcpy(self.slot(buffer, index), &values[r], sizeof(Word));
+        self.in_slot(buffer, index, values[r],
+                     [](auto word, char* slot) { std::memcpy(slot, &word, sizeof word); });
       }
     }
   }
@@ -86,16 +105,17 @@ class HostSlice {
 };
 
 // `no_read` and `no_write` are kNegative where negative members stay out of that half, else 0.
-template <bool kSigns, class Access, class Operation>
+// Without kGeneral there are no negative members, and `op` is a basic operation.
+template <bool kGeneral, class Access, class Operation>
 void combine_run(std::span<const uint8_t> sizes, const uint32_t* members, const Access access,
-                 Operation combine, uint32_t no_read, uint32_t no_write) {
+                 Operation combine, int op, uint32_t no_read, uint32_t no_write) {
   using Word = typename Access::Word;
   const auto load = [&](uint32_t member) {
-    if constexpr (!kSigns) return access.load(member);
+    if constexpr (!kGeneral) return access.load(member);
     return (member & no_read) != 0 ? combine.neutral() : access.load(member & ~kNegative);
   };
   const auto store = [&](uint32_t member, Word word) {
-    if constexpr (!kSigns) return access.store(member, word);
+    if constexpr (!kGeneral) return access.store(member, word);
     if ((member & no_write) == 0) access.store(member & ~kNegative, word);
   };
   for (const uint8_t size : sizes) {
@@ -103,6 +123,13 @@ void combine_run(std::span<const uint8_t> sizes, const uint32_t* members, const 
     const uint32_t second = members[1];
     Word result = combine(load(first), load(second));
     for (uint32_t m = 2; m < size; ++m) result = combine(result, load(members[m]));
+    const auto is_read = [no_read](uint32_t member) { return (member & no_read) == 0; };
+    if (kGeneral && op == GSNCCL_FIRST)
+      result = load(*std::find_if(members, members + size, is_read));
+    if constexpr (kGeneral && kAverages<Access>) {
+      if (op == GSNCCL_AVERAGE)
+        result = mean(result, std::count_if(members, members + size, is_read));
+    }
     store(first, result);
     store(second, result);
     for (uint32_t m = 2; m < size; ++m) store(members[m], result);
@@ -110,12 +137,22 @@ void combine_run(std::span<const uint8_t> sizes, const uint32_t* members, const 
   }
 }
 
+// Usual lanes get loops that test for nothing else.
+template <class Visit>
+void with_lane(const Call& call, uint32_t index, const Visit& visit) {
+  const Lane lane = call.lane(index);
+  const bool is_usual_lane = lane.storage <= Storage::kWord64 && is_usual(lane.fold, call.op) &&
+                             lane.from.signs == nullptr && lane.to.signs == nullptr;
+  if (is_usual_lane) return with_access<LaneKinds::kNumbers>(lane, visit);
+  with_access(lane, visit);
+}
+
 }  // namespace
 
 void run_stage(const Flow& flow, Stage stage, std::span<const Port> ports, const Call& call) {
   for (uint32_t s = flow.stage_start[stage]; s < flow.stage_start[stage + 1]; ++s) {
     for (uint32_t lane = 0; lane < call.lanes; ++lane) {
-      with_access(call.lane(lane), [&](auto access) {
+      with_lane(call, lane, [&](auto access) {
         HostSlice(flow, flow.slices[s], ports, call, access).run(call.op);
       });
     }
@@ -131,12 +168,12 @@ void combine_groups(const Groups& groups, const Call& call) {
   for (std::span rest = groups.sizes; !rest.empty();) {
     const auto sizes = rest.first(std::min(kBatch, rest.size()));
     for (uint32_t lane = 0; lane < call.lanes; ++lane) {
-      with_access(call.lane(lane), [&](auto access) {
-        access.with(call.op, [&](auto combine) {
-          if (groups.has_negatives) {
-            combine_run<true>(sizes, members, access, combine, no_read, no_write);
-          } else {
-            combine_run<false>(sizes, members, access, combine, 0, 0);
+      with_lane(call, lane, [&](auto access) {
+        access.with(basic_operation(call.op), [&](auto combine) {
+          if (decltype(access)::kAnyOperation || groups.has_negatives) {
+            combine_run<true>(sizes, members, access, combine, call.op, no_read, no_write);
+          } else if constexpr (!decltype(access)::kAnyOperation) {
+            combine_run<false>(sizes, members, access, combine, call.op, 0, 0);
           }
         });
       });
@@ -155,7 +192,7 @@ void spoil_receivers(const Flow& flow, const Call& call) {
              std::span(flow.columns).subspan(slice.column + slice.sources, slice.targets)) {
           for (uint32_t r = 0; target.region == kFieldRegion && r < slice.rows; ++r) {
             access.store(target.index(flow.indices.data(), r),
-                         kNanWord<typename decltype(access)::Word>);
+                         nan_word<typename decltype(access)::Word>());
           }
         }
       }

@@ -13,6 +13,8 @@ program arrays
   copies = [ranks, ranks, ranks, ranks, 1, 1]
   call gsnccl_init_ids(comm, IDS, plan)
   call kinds_and_ranks()
+  call complex_and_logical()
+  call with_signs()
   call components()
   call sections()
   call sections_of_one_column()
@@ -36,6 +38,46 @@ contains
     call gsnccl_apply(plan, [gsnccl_field_of(a), gsnccl_field_of(b)], GSNCCL_ADD)
     call gsnccl_nbwait(plan, GSNCCL_ADD, tag=7)
     call expect(all(a == copies .and. [b] == copies .and. [c] == copies .and. d == copies), 'kinds')
+  end subroutine
+
+  subroutine complex_and_logical()
+    type :: cell
+      logical :: wet = .false., seen = .false.
+    end type
+    type(cell), target :: cells(6)
+    complex(c_float_complex) :: a(6)
+    complex(c_double_complex) :: b(2, 3)
+    logical :: flags(2, 3)
+    logical(c_bool) :: small(6)
+    integer :: stat
+    a = (1, 2); b = (0, 1)
+    flags = rank == 0; small = rank == 0
+    call gsnccl_apply(plan, a, GSNCCL_ADD)
+    call gsnccl_apply(plan, b, GSNCCL_MUL)
+    call expect(all(a == (1, 2)*copies .and. [b] == (0, 1)**copies), 'complex kinds')
+    call gsnccl_apply(plan, flags, GSNCCL_OR)
+    call gsnccl_apply(plan, small, GSNCCL_AND)
+    call expect(all(flags(:, :2)) .and. all(flags(:, 3) .eqv. rank == 0), 'default logicals')
+    call expect(logical(all(small(:4) .eqv. ranks == 1)), 'logicals of one byte')
+    call gsnccl_apply(plan, flags, GSNCCL_ADD, stat=stat)
+    call expect_refusal(stat, 'GSNCCL_ADD')
+    cells(1)%seen = rank == 0
+    call gsnccl_apply(plan, cells%seen, GSNCCL_OR)
+    call expect(cells(1)%seen .and. count(cells%seen) == 1 .and. .not. any(cells%wet), 'a member')
+  end subroutine
+
+  subroutine with_signs()
+    real(c_double), target :: u(2)
+    type(gsnccl_plan) :: edge
+    type(gsnccl_field) :: field
+    u = [5, 2]
+    call gsnccl_init_ids(comm, [1_c_int64_t, 1_c_int64_t], edge)
+    call gsnccl_set_signs(edge, [1_c_int8_t, -1_c_int8_t])
+    field = gsnccl_field_of(u)
+    field%type = ior(field%type, GSNCCL_WITH_SIGNS)
+    call gsnccl_apply(edge, field, GSNCCL_ADD)
+    call expect(all(u == [3, -3]*ranks), 'signs')
+    call gsnccl_free(edge)
   end subroutine
 
   subroutine components()
