@@ -85,14 +85,7 @@ RANK_TEST("every type on a mesh of several tiles", "[types][gpu]") {
 // One exchange of literal values.
 template <class T>
 std::vector<T> applied_as(int type, const Plan& plan, int op, std::vector<T> values) {
-  cudaStream_t stream = plan.rank().stream;
-  const Buffer buffer(values.size() * sizeof(T));
-  const gsnccl_field field{.data = buffer.data(), .count = plan.count(), .type = type};
-  copy(buffer.data(), values.data(), buffer.size(), stream);
-  ok(gsnccl_apply(plan.get(), &field, 1, op, stream));
-  synchronize(stream);
-  copy(values.data(), buffer.data(), buffer.size(), stream);
-  synchronize(stream);
+  apply_to(plan, op, type, std::as_writable_bytes(std::span(values)));
   return values;
 }
 

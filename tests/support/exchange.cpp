@@ -298,18 +298,22 @@ void exercise(Rank& rank, Pattern pattern, Where where) {
   }
 }
 
-std::vector<double> applied(const Plan& plan, int op, std::vector<double> values) {
+void apply_to(const Plan& plan, int op, int type, std::span<std::byte> values) {
   cudaStream_t stream = plan.rank().stream;
-  const Buffer buffer(values.size() * sizeof(double));
+  const Buffer buffer(values.size());
   gsnccl_field field{};
   field.data = buffer.data();
-  field.count = std::ssize(values);
-  field.type = GSNCCL_F64;
+  field.count = std::ssize(values) / size_of(type);
+  field.type = type;
   copy(buffer.data(), values.data(), buffer.size(), stream);
   ok(gsnccl_apply(plan.get(), &field, 1, op, stream));
   synchronize(stream);
   copy(values.data(), buffer.data(), buffer.size(), stream);
   synchronize(stream);
+}
+
+std::vector<double> applied(const Plan& plan, int op, std::vector<double> values) {
+  apply_to(plan, op, GSNCCL_F64, std::as_writable_bytes(std::span(values)));
   return values;
 }
 

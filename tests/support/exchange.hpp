@@ -125,6 +125,7 @@ class LateInput {
 void exercise(Rank& rank, Pattern pattern, Where where = Where::current());
 
 // One exchange of literal values.
+void apply_to(const Plan& plan, int op, int type, std::span<std::byte> values);
 std::vector<double> applied(const Plan& plan, int op, std::vector<double> values);
 
 }  // namespace test
