@@ -23,7 +23,7 @@ cpp = meson.get_compiler('cpp')
 # Designated initialisers leave members out on purpose.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 
-cuda_args = ['--expt-relaxed-constexpr', '-Xcompiler=-Wno-missing-field-initializers']
+cuda_args = ['--expt-relaxed-constexpr', '--threads=0', '-Xcompiler=-Wno-missing-field-initializers']
 if get_option('werror')
   cuda_args += '-Werror=all-warnings'
 endif
