@@ -53,8 +53,11 @@ else
   )
 endif
 
-mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
-if not mpi_dep.found() and get_option('mpi').auto()
+mpi_dep = dependency('mpi', language: 'c', static: false, required: get_option('mpi'))
+if mpi_dep.found()
+  # Meson up to 1.8 drops MPICH's flags unless it is required. Without `static` it looks again.
+  mpi_dep = dependency('mpi', language: 'c', include_type: 'system')
+elif get_option('mpi').auto()
   warning(
     'No MPI was found, so the adapter libgsnccl_mpi.so is left out.',
     'Put mpicc on the path or name it in MPICC, or pass -Dmpi=disabled.',
