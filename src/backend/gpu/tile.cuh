@@ -346,7 +346,10 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
   __syncthreads();
   if constexpr (kAverages<Access>) {
     static_assert(!kInterleaved);
-    if (counts) divide_members(self, values_of(0), divisors);
+    if (counts) {
+      divide_members(self, values_of(0), divisors);
+      __syncthreads();  // threads with fewer members load place 0 in their stead
+    }
   }
   each_share([](const TileThread& members, const Access& lane, auto values) {
     store_members(members, lane, values);
