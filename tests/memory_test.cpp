@@ -166,7 +166,8 @@ RANK_TEST("each host allocation of a communicator fails", "[.allocations][thread
     EXPECT(status != GSNCCL_ERROR_INTERNAL);
     // The last rank may have failed in the last step, which this one had finished.
     const int freed = comm.release();
-    EXPECT(freed == GSNCCL_SUCCESS || freed == GSNCCL_ERROR_ABORTED || freed == GSNCCL_ERROR_TIMEOUT);
+    EXPECT(freed == GSNCCL_SUCCESS || freed == GSNCCL_ERROR_ABORTED ||
+           freed == GSNCCL_ERROR_TIMEOUT);
     EXPECT_THAT(comm.port().open_requests, ==, 0);
     if (!rank.any(failed || status != GSNCCL_SUCCESS)) return;
   }
