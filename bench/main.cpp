@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands/commands.hpp"
+#include "harness/hosts.hpp"
 #include "harness/world.hpp"
 #include "mesh/workload.hpp"
 
@@ -34,6 +35,27 @@ class CommandLine {
         ->check(CLI::Range(0.0, 1e6))
         ->capture_default_str();
     take_race(exchange, kExchangeContenders);
+
+    CLI::App* hosts = command("hosts", run_hosts, "Time copies between hosts (several hosts)");
+    list(hosts, "--sizes", options_.remote_sizes, "Doubles per peer")->check(CLI::PositiveNumber);
+    hosts->add_option("--pause-ms", options_.pause_ms, "Before single calls, of the first size")
+        ->check(CLI::Range(0.0, 1e4))
+        ->capture_default_str();
+    hosts->add_flag("--plain-only", options_.plain_only, "Leave out the pauses and the graphs");
+    take_race(hosts, kHostsContenders);
+
+    CLI::App* heat = command("heat", run_heat, "Time the heat equation (any ranks)");
+    list(heat, "--sides", options_.heat_sides, "Cells per rank, each way")
+        ->check(CLI::Range(1, 1000));
+    take_race(heat, kHeatContenders);
+
+    CLI::App* transfer =
+        command("transfer", run_transfer, "Time two arrays against one (any ranks)");
+    list(transfer, "--sizes", options_.sizes, "Leaves per peer")->check(CLI::PositiveNumber);
+    take_race(transfer, kTransferContenders);
+
+    take_race(command("spmv", run_spmv, "Time a sparse product's exchange (several ranks)"),
+              kSpmvContenders);
 
     CLI::App* whole = command("whole", run_whole, "Time a whole gather-scatter (GPUs, any ranks)");
     take_meshes(whole);
@@ -94,6 +116,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return world_rank() == 0 ? app_.exit(error) : error.get_exit_code();
     }
+    choose_hosts(options_.ranks_per_host);
     return chosen_(options_);
   }
 
@@ -105,6 +128,10 @@ class CommandLine {
     app->callback([this, run] { chosen_ = run; });
     app->add_option("--json", options_.json, "Write JSON here too; with -, in place of the table")
         ->type_name("FILE");
+    app->add_option("--ranks-per-host", options_.ranks_per_host,
+                    "Pretend that so many form a host; by default, hosts are the real ones")
+        ->check(CLI::Range(1, INT32_MAX))
+        ->envname("GSNCCL_RANKS_PER_HOST");
     return app;
   }
 

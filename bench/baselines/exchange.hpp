@@ -25,4 +25,7 @@ Call per_peer_sum(ncclComm_t comm, const SplitRows& rows);
 // which then has a stream of its own, or after it.
 Call one_group_sum(ncclComm_t comm, const SplitRows& rows, const Call& local, bool overlap);
 
+// The exchange gets a stream of its own, of high priority.
+Call side_by_side(const Call& exchange, const Call& work);
+
 }  // namespace bench

@@ -8,12 +8,6 @@ namespace {
 
 constexpr int kThreads = 256;
 
-// A thread sums the row that one place of the outbox stands for.
-__global__ void pack_rows_kernel(RowsView rows, const double* data, const int32_t* row_of_slot,
-                                 double* outbox, size_t count) {
-  if (const unsigned i = thread_index(); i < count) outbox[i] = rows.sum(row_of_slot[i], data);
-}
-
 // A thread finishes one row. The outbox still has this rank's sum, in each of the row's slots.
 __global__ void unpack_rows_kernel(RowsView rows, RowsView slots, const double* outbox,
                                    const double* inbox, double* data) {
@@ -46,8 +40,8 @@ class OneGroupSum {
 
   void run(double* data, cudaStream_t stream) const {
     const size_t slots = boxes_.outbox.size();
-    launch(pack_rows_kernel, blocks_for(slots, kThreads), kThreads, stream, rows_.view(), data,
-           boxes_.send.data(), boxes_.outbox.data(), slots);
+    launch(pack_rows_kernel<double>, blocks_for(slots, kThreads), kThreads, stream, rows_.view(),
+           data, boxes_.send.data(), boxes_.outbox.data(), slots);
     boxes_.swap(0, boxes_.peer.size(), stream);
     launch(unpack_rows_kernel, blocks_for(rows_.count(), kThreads), kThreads, stream, rows_.view(),
            slots_.view(), boxes_.outbox.data(), boxes_.inbox.data(), data);
@@ -99,20 +93,21 @@ Call one_group_variables(ncclComm_t comm, const Halo& halo, int variables) {
 
 Call one_group_sum(ncclComm_t comm, const SplitRows& rows, const Call& local, bool overlap) {
   const auto shared = std::make_shared<OneGroupSum>(comm, rows);
-  if (!overlap) {
-    return [=](const gsnccl_field& field, cudaStream_t stream) {
-      shared->run(static_cast<double*>(field.data), stream);
-      local(field, stream);
-    };
-  }
-  // Shared and local rows have no entry in common, so the two streams never meet.
+  const Call exchange = [shared](const gsnccl_field& field, cudaStream_t stream) {
+    shared->run(static_cast<double*>(field.data), stream);
+  };
+  // Shared and local rows have no entry in common, so two streams never meet.
+  return overlap ? side_by_side(exchange, local) : in_turn(exchange, local);
+}
+
+Call side_by_side(const Call& exchange, const Call& work) {
   const auto side = std::make_shared<SideStream>();
   return [=](const gsnccl_field& field, cudaStream_t stream) {
     BENCH_CUDA(cudaEventRecord(side->fork.get(), stream));
     BENCH_CUDA(cudaStreamWaitEvent(side->stream.get(), side->fork.get()));
-    shared->run(static_cast<double*>(field.data), side->stream.get());
+    exchange(field, side->stream.get());
     BENCH_CUDA(cudaEventRecord(side->join.get(), side->stream.get()));
-    local(field, stream);
+    work(field, stream);
     BENCH_CUDA(cudaStreamWaitEvent(stream, side->join.get()));
   };
 }

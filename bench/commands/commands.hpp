@@ -15,6 +15,8 @@ struct Options {
   std::vector<std::string> expected;
   std::vector<std::string> types{"f64", "f32", "f64x3"};
   std::vector<int32_t> sizes = kDefaultSizes;
+  std::vector<int32_t> remote_sizes{37, 500, 2001, 6500, 50000};
+  std::vector<int> heat_sides{16, 64};
   std::vector<int> sides{64, 256};
   std::vector<int> widths{1, 2, 3};
   std::vector<int> fields{1, 5};
@@ -26,6 +28,9 @@ struct Options {
   int seed = 1;
   int variables = 8;
   double work_us = 100;
+  double pause_ms = 50;
+  bool plain_only = false;
+  int ranks_per_host = 0;
   RaceOptions race;
   std::string json;
 };
@@ -42,6 +47,19 @@ inline const Names kExchangeContenders{"gsnccl",    "split", "graph", "nccl",   
                                        "one-group", "empty", "work",  "overlap", "profiled"};
 int run_exchange(const Options& options);
 
+inline const Names kHostsContenders{"gsnccl",    "relay",  "relay-pinned", "blocking", "nccl",
+                                    "one-group", "staged", "gpu-aware",    "wire"};
+int run_hosts(const Options& options);
+
+inline const Names kHeatContenders{"gsnccl", "graph", "one-group", "staged", "gpu-aware"};
+int run_heat(const Options& options);
+
+inline const Names kTransferContenders{"transfer", "apply"};
+int run_transfer(const Options& options);
+
+inline const Names kSpmvContenders{"gsnccl", "split", "one-group", "in-place"};
+int run_spmv(const Options& options);
+
 inline const Names kWholeContenders{"gsnccl", "split", "nccl", "per-peer", "one-group"};
 int run_whole(const Options& options);
 
@@ -54,7 +72,8 @@ int run_ghosts(const Options& options);
 inline const Names kAssembledContenders{"gather", "blocked-gather", "scatter", "blocked-scatter"};
 int run_assembled(const Options& options);
 
-inline const Names kSolverContenders{"gsnccl", "graph", "nccl-dots", "per-peer"};
+inline const Names kSolverContenders{"gsnccl",    "graph",  "nccl-dots", "per-peer",
+                                     "one-group", "staged", "gpu-aware"};
 int run_solver(const Options& options);
 
 inline const Names kHostContenders{"init", "sort", "gsnccl", "two-pass"};

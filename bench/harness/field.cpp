@@ -50,12 +50,14 @@ class HostField : public CheckedField {
 
 }  // namespace
 
-Call Halves::both() const {
-  return [*this](const gsnccl_field& field, cudaStream_t stream) {
-    gather(field, stream);
-    scatter(field, stream);
+Call in_turn(const Call& first, const Call& second) {
+  return [=](const gsnccl_field& field, cudaStream_t stream) {
+    first(field, stream);
+    second(field, stream);
   };
 }
+
+Call Halves::both() const { return in_turn(gather, scatter); }
 
 Shapes outer(gsnccl_type type, int components) {
   return {{.type = type, .components = components}};
@@ -98,6 +100,10 @@ std::unique_ptr<CheckedField> host_field(const Reference& reference) {
 
 std::unique_ptr<CheckedField> device_field(const Reference& reference) {
   return device_field(reference, outer(GSNCCL_F64));
+}
+
+std::unique_ptr<CheckedField> field_in(bool on_device, const Reference& reference) {
+  return on_device ? device_field(reference) : host_field(reference);
 }
 
 }  // namespace bench

@@ -23,6 +23,8 @@ enum class Outcome { kResult, kInput, kNegatedInput };
 
 using Call = std::function<void(const gsnccl_field&, cudaStream_t)>;
 
+Call in_turn(const Call& first, const Call& second);
+
 // From the field to an assembled vector that the two share, and back.
 struct Halves {
   Call gather, scatter;
@@ -93,5 +95,6 @@ std::unique_ptr<CheckedField> device_field(const Reference& reference, const Sha
 // One component of f64.
 std::unique_ptr<CheckedField> host_field(const Reference& reference);
 std::unique_ptr<CheckedField> device_field(const Reference& reference);
+std::unique_ptr<CheckedField> field_in(bool on_device, const Reference& reference);
 
 }  // namespace bench

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "harness/cuda.hpp"
+#include "harness/hosts.hpp"
 #include "harness/world.hpp"
 
 namespace bench {
@@ -34,7 +35,7 @@ std::optional<Gpu> select_gpu() {
   if (sum_over_ranks(devices == 0) > 0 || devices == 0) return std::nullopt;
 
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_split(MPI_COMM_WORLD, real_hosts().of_rank[world_rank()], 0, &node);
   int local_rank = 0;
   MPI_Comm_rank(node, &local_rank);
   BENCH_CUDA(cudaSetDevice(local_rank % devices));

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "harness/cuda.hpp"
+#include "harness/hosts.hpp"
 #include "harness/world.hpp"
 
 namespace bench {
@@ -14,6 +15,7 @@ namespace bench {
 gsnccl_comm_config config_for(gsnccl_transport transport) {
   gsnccl_comm_config config = gsnccl::comm_config();
   config.transport = transport;
+  if (hosts().pretended) config.direct_domain = hosts().of_rank[world_rank()];
   // An exception aborts the communicators that it destroys, but its own message says more.
   config.error_handler = [](void*, int, const char* message) {
     if (std::uncaught_exceptions() == 0) std::cerr << std::string("gsnccl: ") + message + '\n';
@@ -35,18 +37,12 @@ std::string Plan::transport() const {
   std::array<int32_t, 1> used{};
   for (int32_t p = 0; p < plan_->info().peers; ++p) used[0] |= 1 << plan_->peer(p).transport;
   reduce_over_ranks(used, MPI_BOR);
-  switch (used[0]) {
-    case 0:
-      return "none";
-    case 1 << GSNCCL_TRANSPORT_DIRECT:
-      return "direct";
-    case 1 << GSNCCL_TRANSPORT_NCCL:
-      return "nccl";
-    case 1 << GSNCCL_TRANSPORT_HOST:
-      return "host";
-    default:
-      return "mixed";
+  constexpr std::array kNames{"auto", "direct", "nccl", "host", "relay"};
+  std::string names;
+  for (size_t transport = 0; transport < kNames.size(); ++transport) {
+    if ((used[0] >> transport & 1) != 0) names += std::string("+") + kNames[transport];
   }
+  return names.empty() ? "none" : names.substr(1);
 }
 
 Call Plan::apply(int op, const std::vector<gsnccl_field>& arrays) const {

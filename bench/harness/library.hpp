@@ -22,6 +22,7 @@ class Communicator {
 
   const gsnccl::Comm& get();
   const gsnccl::Comm* operator->() { return &get(); }
+  bool on_device() { return get().info().device >= 0; }
 
  private:
   gsnccl_comm_config config_;
@@ -36,7 +37,7 @@ class Plan {
   Plan(gsnccl::Plan plan) : plan_(std::make_shared<gsnccl::Plan>(std::move(plan))) {}
 
   const gsnccl::Plan* operator->() const { return plan_.get(); }
-  // Collective. What the peers of all ranks got: "direct", "nccl", "host", "mixed" or "none".
+  // Collective. What the peers of all ranks got, such as "relay", "direct+nccl" or "none".
   std::string transport() const;
 
   // With `arrays`, it exchanges those, in place of the field that it is called with.

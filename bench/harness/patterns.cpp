@@ -48,7 +48,7 @@ gsnccl_box cubes(int side, int width, int ranks) {
   return box;
 }
 
-AllToAll::AllToAll(int32_t per_peer) {
+AllToAll::AllToAll(int32_t per_peer, const std::vector<int>& host_of_rank) {
   const int rank = world_rank(), ranks = world_size();
   if (ranks < 2) throw std::runtime_error("an exchange needs at least two ranks; use mpiexec");
   if (per_peer < 1 || per_peer > INT32_MAX / 4 / ranks) {
@@ -56,12 +56,21 @@ AllToAll::AllToAll(int32_t per_peer) {
                              std::to_string(per_peer));
   }
 
-  const int32_t count = sent_entry((ranks - 1) * per_peer) + kRun;
+  const auto apart = [&](int a, int b) {
+    return host_of_rank.empty() ? a != b : host_of_rank[a] != host_of_rank[b];
+  };
+  // The slots that rank `of` has for its peers below `end`.
+  const auto slots = [&](int of, int end) {
+    int32_t peers = 0;
+    for (int other = 0; other < end; ++other) peers += apart(of, other);
+    return peers * per_peer;
+  };
+  const int32_t count = sent_entry(slots(rank, ranks)) + kRun;
   for (int32_t i = 0; i < count; ++i) reference.input.push_back(value_at(rank, i, INT32_MAX));
   reference.result = reference.input;
   for (int peer = 0, slot = 0; peer < ranks; ++peer) {
-    if (peer == rank) continue;
-    const int32_t first_slot_there = (rank < peer ? rank : rank - 1) * per_peer;
+    if (!apart(rank, peer)) continue;
+    const int32_t first_slot_there = slots(peer, rank);
     for (int32_t k = 0; k < per_peer; ++k, ++slot) {
       halo.send.push_back(sent_entry(slot));
       halo.receive.push_back(sent_entry(slot) + kRun);

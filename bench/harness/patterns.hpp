@@ -19,9 +19,10 @@ constexpr int32_t kRun = 8;
 
 constexpr int32_t sent_entry(int32_t slot) { return slot / kRun * 2 * kRun + slot % kRun; }
 
-// Every rank copies `per_peer` values to every other.
+// Every rank copies `per_peer` values to every other or, given the ranks' hosts, to every rank of
+// the other hosts.
 struct AllToAll {
-  explicit AllToAll(int32_t per_peer);
+  explicit AllToAll(int32_t per_peer, const std::vector<int>& host_of_rank = {});
 
   Halo halo;
   Reference reference;

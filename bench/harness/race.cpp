@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <thread>
 
 #include "harness/world.hpp"
 
@@ -38,6 +39,8 @@ double Race::time_batch(const Contender& contender) {
   field_.fill(1);
   field_.run(contender.call);  // brings its tables back into the cache
   field_.synchronize();
+  std::this_thread::sleep_for(
+      std::chrono::duration<double, std::milli>(options_.pause_ms.value_or(0)));
   MPI_Barrier(MPI_COMM_WORLD);
   return max_over_ranks(seconds_of([&] {
     for (int64_t i = 0; i < contender.repetitions; ++i) field_.run(contender.call);
@@ -59,7 +62,7 @@ void Race::calibrate(Contender& contender) {
 void Race::run() {
   for (Contender& contender : contenders_) {
     contender.wrong = field_.check(contender.checked, contender.outcome);
-    calibrate(contender);
+    if (!options_.pause_ms) calibrate(contender);
   }
   for (int batch = 0; batch < options_.batches; ++batch) {
     for (Contender& contender : contenders_) {

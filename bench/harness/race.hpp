@@ -26,6 +26,7 @@ struct RaceOptions {
   int batches = 5;
   double batch_ms = 10;
   std::vector<std::string> contenders;  // empty means all
+  std::optional<double> pause_ms;       // if given, a batch is one call, after so long without any
 
   bool wants(const std::string& name) const;
 };

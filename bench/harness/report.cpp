@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/hosts.hpp"
 #include "harness/nccl.hpp"
 #include "harness/world.hpp"
 
@@ -41,6 +42,12 @@ Report::Report(const std::string& command, std::string json_path, const std::opt
   const char* setting = std::getenv("GSNCCL_TRANSPORT");
   const std::string transport = !gpu ? "host" : setting != nullptr ? setting : "auto";
   facts_.add("command", command).add("ranks", world_size()).add("transport", transport);
+  std::string where;
+  if (hosts().count() > 1) {
+    const char* kind = hosts().pretended ? "pretended" : "real";
+    facts_.add("hosts", hosts().layout()).add("host_kind", kind);
+    where = std::string(", ") + kind + " hosts " + hosts().layout();
+  }
   if (gpu) {
     facts_.add("gpu", gpu->name).add("nccl", nccl_version()).add("ranks_per_gpu", gpu->sharers);
     facts_.add("sharing", gpu->sharing());
@@ -49,7 +56,7 @@ Report::Report(const std::string& command, std::string json_path, const std::opt
 
   if (!prints_table()) return;
   std::cout << "# " << command << " on " << world_size() << (world_size() == 1 ? " rank" : " ranks")
-            << ", transport " << transport << '\n';
+            << where << ", transport " << transport << '\n';
   if (gpu)
     std::cout << "# " << gpu->name << ", NCCL " << nccl_version() << "; " << gpu->sharing() << '\n';
   for (const std::string& note : notes) std::cout << "# " << note << '\n';

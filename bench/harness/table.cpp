@@ -51,6 +51,17 @@ Row& Row::add_timings(const Race& race, const std::vector<std::string>& names) {
   return *this;
 }
 
+Row& Row::add_number(std::string column, std::optional<double> number) {
+  return add(std::move(column), number ? Value(*number) : Value());
+}
+
+Row& Row::add_speed_ups(const Race& race, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    add_ratio(std::string("x-") + name, race.best({name}), race.best({"gsnccl"}));
+  }
+  return *this;
+}
+
 Row& Row::add_ratio(std::string column, std::optional<double> over, std::optional<double> under) {
   return add(std::move(column), over && under ? Value(*over / *under) : Value());
 }

@@ -20,6 +20,9 @@ struct Row {
   Row& add(std::string column, Value value);
   // Named like the contender. It is left out if the race's options leave that out.
   Row& add_timings(const Race& race, const std::vector<std::string>& names);
+  Row& add_number(std::string column, std::optional<double> number);
+  // A column x-NAME for each: its time over that of "gsnccl".
+  Row& add_speed_ups(const Race& race, std::initializer_list<const char*> names);
   // Blank unless both ran.
   Row& add_ratio(std::string column, std::optional<double> over, std::optional<double> under);
 

@@ -50,6 +50,12 @@ int world_size() {
   return size;
 }
 
+bool mpi_takes_threads() {
+  int level = 0;
+  MPI_Query_thread(&level);
+  return level == MPI_THREAD_MULTIPLE;
+}
+
 int64_t sum_over_ranks(int64_t value) {
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
   return value;
@@ -69,7 +75,8 @@ void reduce_over_ranks(std::span<uint64_t> values, MPI_Op op) {
 }
 
 int run_ranks(int& argc, char**& argv, const std::function<int()>& body) {
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
   MPI_Comm failed = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &failed);
   int status = EXIT_FAILURE;

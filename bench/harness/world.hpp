@@ -12,6 +12,9 @@ namespace bench {
 int world_rank();
 int world_size();
 
+// Whether MPI gave MPI_THREAD_MULTIPLE, which the relay's thread needs.
+bool mpi_takes_threads();
+
 // These are collective.
 int64_t sum_over_ranks(int64_t value);
 double max_over_ranks(double value);
