@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "baselines/exchange.hpp"
+#include "baselines/solver_designs.hpp"
 #include "commands/commands.hpp"
 #include "harness/cuda.hpp"
 #include "harness/library.hpp"
@@ -100,6 +101,11 @@ Row time_solver(const Options& options, int elements, int order, Communicator& c
     enter("per-peer",
           solver.iteration(POISSON_ALL, per_peer_sum(nccl.get(), rows), all_reduce(nccl.get())));
   }
+  for (const SolverDesign& design :
+       overlapping_designs(points_of(solver.ids(), elements * order + 1),
+                           solver.operate(POISSON_INTERIOR), options.race, nccl)) {
+    enter(design.name, solver.iteration(POISSON_RIM, design.add, design.all_reduce));
+  }
   race.run();
 
   return Row()
@@ -108,6 +114,7 @@ Row time_solver(const Options& options, int elements, int order, Communicator& c
       .add("points", sum_over_ranks(std::ssize(solver.ids())))
       .add("peers", plan.transport())
       .add_timings(race, kSolverContenders)
+      .add_speed_ups(race, {"one-group", "staged", "gpu-aware"})
       .add_ratio("x-per-peer", race.best({"per-peer"}), race.best({"gsnccl"}));
 }
 
@@ -119,6 +126,7 @@ int run_solver(const Options& options) {
       {std::string("a call is one iteration of conjugate gradients; ") + kTimingLegend,
        "gsnccl overlaps its exchange, and sums the dot products too; graph replays the same",
        "nccl-dots is gsnccl with ncclAllReduce for the dot products",
+       "one-group (NCCL), staged and gpu-aware (MPI) overlap too; each one's best variant counts",
        "per-peer is the Neko design, with its two-pass kernels, and ncclAllReduce"});
   Communicator comm;
   Nccl nccl;
