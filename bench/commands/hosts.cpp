@@ -148,14 +148,14 @@ int run_hosts(const Options& options) {
   Report report(
       "hosts", options.json, comm.on_device() ? gpu : std::nullopt,
       {std::string("every rank copies to every rank of the other hosts; ") + kTimingLegend,
-       "gsnccl has default settings; relay, nccl and blocking (the relay on the calling thread) "
-       "are forced; relay-pinned keeps device memory from a GPU-aware MPI; a way that is not open "
-       "is blank",
+       "gsnccl has default settings; a way that is not open is blank",
+       "relay, nccl and blocking are forced; blocking is the relay on the calling thread",
+       "relay-pinned is the relay when it gives a GPU-aware MPI no device memory",
        "staged is MPI from pinned memory; wire is the same messages between host buffers",
-       "x-NAME is gsnccl's speed-up, and x-forced that over its best forced way that does not "
-       "block; share is gsnccl's time above the wire over one-group's",
-       "a row with a pause times single calls, each up to the end of its stream; plan-ms is the "
-       "making of gsnccl's plan, which may start NCCL"});
+       "x-NAME is gsnccl's speed-up; x-forced is that over its best forced way but blocking",
+       "share is gsnccl's time above the wire over one-group's",
+       "a row with a pause times single calls, each up to the end of its stream",
+       "plan-ms is the making of gsnccl's plan, which may start NCCL"});
   Contest contest(options.race, comm);
   for (const int32_t size : options.remote_sizes) report.add(contest.run(size, {}));
   if (options.plain_only) return report.finish();

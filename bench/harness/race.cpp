@@ -3,11 +3,21 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <thread>
 
 #include "harness/world.hpp"
 
 namespace bench {
+namespace {
+
+// As a solver's thread does. One that slept would add its own waking to the time.
+void stay_busy(double milliseconds) {
+  const auto end =
+      std::chrono::steady_clock::now() + std::chrono::duration<double, std::milli>(milliseconds);
+  while (std::chrono::steady_clock::now() < end) {
+  }
+}
+
+}  // namespace
 
 Timing summarize(std::vector<double> seconds) {
   std::ranges::sort(seconds);
@@ -39,8 +49,7 @@ double Race::time_batch(const Contender& contender) {
   field_.fill(1);
   field_.run(contender.call);  // brings its tables back into the cache
   field_.synchronize();
-  std::this_thread::sleep_for(
-      std::chrono::duration<double, std::milli>(options_.pause_ms.value_or(0)));
+  if (options_.pause_ms) stay_busy(*options_.pause_ms);
   MPI_Barrier(MPI_COMM_WORLD);
   return max_over_ranks(seconds_of([&] {
     for (int64_t i = 0; i < contender.repetitions; ++i) field_.run(contender.call);
