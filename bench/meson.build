@@ -109,6 +109,20 @@ foreach command, run : get_option('tests').allowed() ? bench_tests : {}
 endforeach
 if get_option('tests').allowed()
   test(
+    'report with a launcher',
+    find_program('../scripts/dev'),
+    args: ['report', 'hosts', '--', files('../scripts/mpiexec-local'), '2'],
+    env: {
+      'GSNCCL_BUILD': meson.project_build_root(),
+      'GSNCCL_LOGS': meson.current_build_dir(),
+      'GSNCCL_RANKS_PER_HOST': '1',
+    },
+    depends: gsnccl_bench,
+    suite: 'bench',
+    is_parallel: false,
+    timeout: 120,
+  )
+  test(
     'sweep refuses a name that no case has',
     find_program('../scripts/mpiexec-local'),
     args: ['1', gsnccl_bench, 'sweep', '--only', 'ghots'],

@@ -11,7 +11,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Run:
-    """One command's table. Each row also has the run's `ranks`, unless it has its own."""
+    """One command's table. A row that lacks `ranks` or `hosts` gets the run's."""
 
     command: str
     facts: dict[str, Any]
@@ -25,7 +25,8 @@ class Results:
         self._runs: dict[str, Run] = {}
         for name, table in merged["tables"].items():
             facts = table["result"]
-            rows = [{"ranks": facts["ranks"], **row} for row in facts["rows"]]
+            shared = {"ranks": facts["ranks"], "hosts": facts.get("hosts")}
+            rows = [{**shared, **row} for row in facts["rows"]]
             self._runs[name] = Run(table["command_line"], facts, rows)
         self._join_nvshmem()
 

@@ -67,6 +67,18 @@ def table(
     return block
 
 
+def is_steady(row: Row) -> bool:
+    return row["call"] == "plain" and row["pause-ms"] is None
+
+
+def steady(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if is_steady(row)]
+
+
+def pauses_and_graphs(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not is_steady(row)]
+
+
 def is_set_up(row: Row) -> bool:
     return bool(row["case"].startswith("set-up"))
 
@@ -100,6 +112,8 @@ def check_summary(rows: list[Row]) -> list[Row]:
 
 
 LOCAL = "mesh N points type gsnccl two-pass row blocked pruned stream x-published x-pruned table"
+BETWEEN_HOSTS = r"-(\d+x\d+|job)"
+BY_HAND = "one-group staged gpu-aware x-one-group x-staged x-gpu-aware"
 TABLES = {
     "exchange": table(
         r"(exchange|nvshmem)-\d+",
@@ -127,6 +141,28 @@ TABLES = {
     ),
     "solver": table(
         r"solver-\d+", "ranks elements points peers gsnccl graph nccl-dots per-peer x-per-peer"
+    ),
+    "hosts": table("hosts" + BETWEEN_HOSTS, f"hosts doubles peers gsnccl {BY_HAND}", steady),
+    "hosts-ways": table(
+        "hosts" + BETWEEN_HOSTS,
+        "hosts doubles relay relay-pinned blocking nccl x-forced nccl-x-one-group "
+        "wire above-wire group-above-wire share",
+        steady,
+    ),
+    "hosts-pauses": table(
+        "hosts" + BETWEEN_HOSTS,
+        "hosts doubles call pause-ms gsnccl relay one-group staged",
+        pauses_and_graphs,
+    ),
+    "hosts-solver": table(
+        "solver" + BETWEEN_HOSTS, f"hosts elements peers gsnccl graph per-peer {BY_HAND}"
+    ),
+    "hosts-heat": table("heat" + BETWEEN_HOSTS, f"hosts side peers gsnccl graph {BY_HAND}"),
+    "transfer": table(r"transfer-\d+", "ranks doubles op peers transfer apply x-apply"),
+    "spmv": table(
+        r"spmv-\d+",
+        "ranks leaves peers gsnccl split one-group in-place x-one-group x-in-place "
+        "split-x-one-group",
     ),
     "fortran": table("fortran", "call C Fortran more"),
     "host": table(
