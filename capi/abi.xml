@@ -142,6 +142,8 @@
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_DIRECT' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_HOST' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_NCCL' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_RELAY' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPORT_RELAY_DEVICE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_TRANSPOSE' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_U32' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_U64' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -388,6 +390,14 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_TRANSPORT_NCCL' value='2'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_TRANSPORT_RELAY' id='61e045f4'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_TRANSPORT_RELAY' value='4'/>
+    </enum-decl>
+    <enum-decl name='of_GSNCCL_TRANSPORT_RELAY_DEVICE' id='a32fb4df'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_TRANSPORT_RELAY_DEVICE' value='5'/>
+    </enum-decl>
     <enum-decl name='of_GSNCCL_TRANSPOSE' id='006cde40'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_TRANSPOSE' value='256'/>
@@ -514,7 +524,7 @@
         <var-decl name='rank_order' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='gsnccl_comm_config' size-in-bits='576' is-struct='yes' naming-typedef-id='acede6f6' visibility='default' id='7c78ffd7'>
+    <class-decl name='gsnccl_comm_config' size-in-bits='640' is-struct='yes' naming-typedef-id='acede6f6' visibility='default' id='7c78ffd7'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -544,6 +554,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='stream' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='remote_transport' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='608'>
+        <var-decl name='may_block' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='gsnccl_comm_info' size-in-bits='448' is-struct='yes' naming-typedef-id='69e4a4a4' visibility='default' id='35e0aed5'>
@@ -658,7 +674,7 @@
         <var-decl name='sharers' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='gsnccl_messaging' size-in-bits='512' is-struct='yes' naming-typedef-id='a357aa5d' visibility='default' id='b4460ee8'>
+    <class-decl name='gsnccl_messaging' size-in-bits='576' is-struct='yes' naming-typedef-id='a357aa5d' visibility='default' id='b4460ee8'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -685,6 +701,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='any_thread' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='544'>
+        <var-decl name='device_memory' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='gsnccl_peer_info' size-in-bits='256' is-struct='yes' naming-typedef-id='2b2eb3e8' visibility='default' id='c6a5a551'>
@@ -717,8 +739,11 @@
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='unique' type-id='3ff5601b' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='host_only' type-id='3ff5601b' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='gsnccl_plan_info' size-in-bits='384' is-struct='yes' naming-typedef-id='df1c8751' visibility='default' id='37ccc4f0'>
+    <class-decl name='gsnccl_plan_info' size-in-bits='448' is-struct='yes' naming-typedef-id='df1c8751' visibility='default' id='37ccc4f0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='count' type-id='9da381c4' visibility='default'/>
       </data-member>
@@ -736,6 +761,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='device_buffer_bytes' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='choice' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='gsnccl_profile_totals' size-in-bits='640' is-struct='yes' naming-typedef-id='41f21cde' visibility='default' id='49198151'>
@@ -1632,6 +1660,14 @@
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_TRANSPORT_HOST' mangled-name='gsnccl_takes_GSNCCL_TRANSPORT_HOST' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_TRANSPORT_HOST@@GSNCCL_0.1'>
       <parameter type-id='312bee41'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_TRANSPORT_RELAY' mangled-name='gsnccl_takes_GSNCCL_TRANSPORT_RELAY' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_TRANSPORT_RELAY@@GSNCCL_0.1'>
+      <parameter type-id='61e045f4'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_TRANSPORT_RELAY_DEVICE' mangled-name='gsnccl_takes_GSNCCL_TRANSPORT_RELAY_DEVICE' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_TRANSPORT_RELAY_DEVICE@@GSNCCL_0.1'>
+      <parameter type-id='a32fb4df'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_CURRENT_DEVICE' mangled-name='gsnccl_takes_GSNCCL_CURRENT_DEVICE' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_CURRENT_DEVICE@@GSNCCL_0.1'>

@@ -10,6 +10,9 @@ gsnccl_messaging read_messaging(const gsnccl_messaging* messaging) {
   require(table.ranks >= 1, "messaging.ranks is ", table.ranks);
   require(table.rank >= 0 && table.rank < table.ranks, "messaging.rank is ", table.rank,
           ", but ranks run from 0 to ", table.ranks - 1);
+  require(((table.any_thread | table.device_memory) & ~1) == 0, "messaging.any_thread is ",
+          table.any_thread, " and .device_memory ", table.device_memory,
+          ": expected 0 or 1; start from a zeroed struct");
   if (table.ranks == 1) return table;
   require(table.send != nullptr, "messaging.send is NULL");
   require(table.receive != nullptr, "messaging.receive is NULL");
@@ -76,7 +79,7 @@ int gsnccl_comm_abort(gsnccl_comm* comm) {
 int gsnccl_comm_query(const gsnccl_comm* comm, gsnccl_comm_info* info, size_t size) {
   return guard([&] {
     gsnccl_comm_info found = given(comm, "comm").info();
-    found.uses_nccl = comm->gpu() != nullptr && comm->transports().nccl()->is_started() ? 1 : 0;
+    found.uses_nccl = comm->transports().uses_nccl() ? 1 : 0;
     write_sized(found, info, size, "info");
   });
 }
@@ -91,7 +94,7 @@ int gsnccl_comm_nccl(gsnccl_comm* comm, void** nccl) {
     const SetupScope scope(&given(comm, "comm").usable_device());
     comm->health().check();
     // First, so that a bad argument here leaves no other rank waiting.
-    void* lent = comm->transports().nccl()->lend();
+    void* lent = comm->transports().lend_nccl();
     given(nccl, "nccl") = lent;
   });
 }

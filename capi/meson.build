@@ -41,10 +41,11 @@ if mpi_dep.found()
   gsnccl_mpi = shared_library(
     'gsnccl_mpi',
     adapter_sources,
-    dependencies: [gsnccl_dep, mpi_dep, dependency('dl')],
+    dependencies: [gsnccl_dep, mpi_dep, threads_dep, dependency('dl')],
     gnu_symbol_visibility: 'hidden',
     link_language: 'c',
-    link_args: export_args,
+    # MPI_Finalize calls back into it, so dlclose must not unload it.
+    link_args: export_args + ['-Wl,-z,nodelete'],
     link_depends: export_map,
     version: meson.project_version(),
     install: true,

@@ -1,5 +1,9 @@
 /* The MPI adapter: fills in the messaging table. It is the only code that depends on which MPI. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl*): for the lock */
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "adapter.h"
 #include "mpi_running.h"
@@ -8,6 +12,7 @@ typedef struct {
   MPI_Comm comm;
   MPI_Request duplication; /* of the caller's communicator; `comm` exists once it is over */
   int unfinished;          /* a message was given up */
+  int any_thread;
 } Context;
 
 typedef struct {
@@ -41,26 +46,80 @@ static int try_to_start(Context* context, Request* r) {
                          &r->request);
 }
 
-/* A program's static objects may free a communicator after MPI has ended. */
-static int has_ended(void) {
+/* The library's threads may be in MPI, or about to be, when the program calls MPI_Finalize. That
+ * first deletes the attributes of MPI_COMM_SELF, and one of ours then shuts other threads out. */
+static pthread_rwlock_t door = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static int is_shut;
+static pthread_t finalizer;
+
+/* NOLINTNEXTLINE(bugprone-easily-swappable-parameters): MPI fixes them. */
+static int shut_door(MPI_Comm comm, int key, void* value, void* state) {
+  (void)comm, (void)key, (void)value, (void)state;
+  pthread_rwlock_wrlock(&door);
+  is_shut = 1;
+  finalizer = pthread_self();
+  pthread_rwlock_unlock(&door);
+  return MPI_SUCCESS;
+}
+
+/* NOLINTNEXTLINE(bugprone-easily-swappable-parameters): likewise. */
+static int copy_nothing(MPI_Comm comm, int key, void* state, void* value, void* copy, int* copied) {
+  (void)comm, (void)key, (void)state, (void)value, (void)copy;
+  *copied = 0;
+  return MPI_SUCCESS;
+}
+
+static int watches_finalize;
+
+static void watch_finalize(void) {
+  int key = 0;
+  watches_finalize = MPI_Comm_create_keyval(copy_nothing, shut_door, &key, NULL) == MPI_SUCCESS &&
+                     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL) == MPI_SUCCESS;
+}
+
+static int takes_any_thread(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  int level = 0;
+  MPI_Query_thread(&level);
+  if (level != MPI_THREAD_MULTIPLE) return 0;
+  pthread_once(&once, watch_finalize);
+  return watches_finalize;
+}
+
+/* Returns whether MPI may be called, until `leave`, which must follow either way. A program's
+ * static objects may free a communicator after MPI has ended. */
+static int enter(const Context* context) {
+  if (context->any_thread) {
+    pthread_rwlock_rdlock(&door);
+    if (is_shut && !pthread_equal(finalizer, pthread_self())) return 0;
+  }
   int finalized = 0;
   MPI_Finalized(&finalized);
-  return finalized;
+  return !finalized;
+}
+
+static void leave(const Context* context) {
+  if (context->any_thread) pthread_rwlock_unlock(&door);
+}
+
+static void leave_unfinished(Context* context) {
+  __atomic_store_n(&context->unfinished, 1, __ATOMIC_RELAXED);
 }
 
 static int start(void* context, int32_t peer, int32_t channel, const void* from, void* to,
                  size_t bytes, void** handle) {
-  if (has_ended()) return GSNCCL_ERROR_STATE;
   Request* request = malloc(sizeof *request);
   if (request == NULL) return GSNCCL_ERROR_MEMORY;
   *request = (Request){MPI_REQUEST_NULL, 0, peer, channel, (int)bytes, from, to};
-  const int code = try_to_start(context, request);
-  if (code == MPI_SUCCESS) {
+  const int status =
+      enter(context) ? status_of(try_to_start(context, request)) : GSNCCL_ERROR_STATE;
+  leave(context);
+  if (status == GSNCCL_SUCCESS) {
     *handle = request;
   } else {
     free(request);
   }
-  return status_of(code);
+  return status;
 }
 
 static int send_message(void* context, int32_t peer, int32_t channel, const void* data,
@@ -77,22 +136,24 @@ static int test(void* context, void* handle, int* done) {
   Request* request = handle;
   *done = 0;
   int status = GSNCCL_ERROR_STATE;
-  if (!has_ended()) {
+  if (enter(context)) {
     status = status_of(request->started ? MPI_Test(&request->request, done, MPI_STATUS_IGNORE)
                                         : try_to_start(context, request));
   }
-  if (status != GSNCCL_SUCCESS) ((Context*)context)->unfinished = 1;
+  leave(context);
+  if (status != GSNCCL_SUCCESS) leave_unfinished(context);
   if (status != GSNCCL_SUCCESS || *done) free(request);
   return status;
 }
 
 static void cancel(void* context, void* handle) {
   Request* request = handle;
-  ((Context*)context)->unfinished = 1;
-  if (request->started && !has_ended()) {
+  leave_unfinished(context);
+  if (enter(context) && request->started) {
     if (request->from == NULL) MPI_Cancel(&request->request);
     MPI_Request_free(&request->request);
   }
+  leave(context);
   free(request);
 }
 
@@ -102,8 +163,20 @@ static void cancel(void* context, void* handle) {
 static void release(void* opaque) {
   Context* context = opaque;
   if (context->duplication != MPI_REQUEST_NULL) return;
-  if (!has_ended() && !context->unfinished) MPI_Comm_free(&context->comm);
+  if (enter(context) && !context->unfinished) MPI_Comm_free(&context->comm);
+  leave(context);
   free(context);
+}
+
+/* Open MPI and MPICH have a query for this, but it does not know if UCX has been told to leave CUDA
+ * out. */
+static int takes_device_memory(void) {
+  const char* ucx = getenv("UCX_TLS"); /* NOLINT(concurrency-mt-unsafe): we never set one. */
+  if (ucx != NULL && !strstr(ucx, "all") && (strstr(ucx, "cuda") != NULL) == (ucx[0] == '^'))
+    return 0;
+  int (*query)(void) = NULL;
+  *(void**)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+  return query != NULL && query() == 1;
 }
 
 int check_communicator(MPI_Comm mpi) {
@@ -128,13 +201,16 @@ int gsnccl_comm_create_mpi(MPI_Comm mpi, const gsnccl_comm_config* config, gsncc
     return gsnccl_report(GSNCCL_ERROR_MESSAGING, "MPI_Comm_idup failed");
   }
 
+  context->any_thread = takes_any_thread();
   gsnccl_messaging table = {.size = sizeof table,
                             .context = context,
                             .send = send_message,
                             .receive = receive_message,
                             .test = test,
                             .cancel = cancel,
-                            .release = release};
+                            .release = release,
+                            .any_thread = context->any_thread,
+                            .device_memory = takes_device_memory()};
   MPI_Comm_rank(mpi, &table.rank);
   MPI_Comm_size(mpi, &table.ranks);
   if (table.ranks == 1) MPI_Wait(&context->duplication, MPI_STATUS_IGNORE);

@@ -22,7 +22,8 @@ struct Switch {
 };
 constexpr std::array kSwitches{Switch{"config.index_base", &gsnccl_plan_config::index_base},
                                Switch{"config.zero_is_id", &gsnccl_plan_config::zero_is_id},
-                               Switch{"config.unique", &gsnccl_plan_config::unique}};
+                               Switch{"config.unique", &gsnccl_plan_config::unique},
+                               Switch{"config.host_only", &gsnccl_plan_config::host_only}};
 
 enum class Kind : uint8_t { kLists, kIds, kGhosts, kBox, kSubset, kAssembled, kForest };
 
@@ -62,7 +63,7 @@ void make_plan(Setup setup, Communicator& comm, Kind kind, Counts counts,
               kMaxEntries, " entries per rank");
     }
     config = read_config(given_config);
-    made = std::make_unique<gsnccl_plan>(comm, config.index_base);
+    made = std::make_unique<gsnccl_plan>(comm, config);
   });
   agree_on_settings(setup, kind, config);
   made->connect(setup, describe(setup, config));

@@ -102,10 +102,12 @@ typedef enum {
 } gsnccl_memory;
 
 typedef enum {
-  GSNCCL_TRANSPORT_AUTO = 0,   /* direct where a peer's memory can be mapped, NCCL elsewhere */
+  GSNCCL_TRANSPORT_AUTO = 0,   /* direct on one GPU and over NVLink; elsewhere the fastest way */
   GSNCCL_TRANSPORT_DIRECT = 1, /* kernels store into the peer's memory */
   GSNCCL_TRANSPORT_NCCL = 2,
-  GSNCCL_TRANSPORT_HOST = 3 /* host memory only: the communicator never uses a GPU */
+  GSNCCL_TRANSPORT_HOST = 3,        /* host memory only: the communicator never uses a GPU */
+  GSNCCL_TRANSPORT_RELAY = 4,       /* through pinned host memory and the messaging table */
+  GSNCCL_TRANSPORT_RELAY_DEVICE = 5 /* the same, but the table is given device memory */
 } gsnccl_transport;
 
 enum {
@@ -138,7 +140,8 @@ typedef struct {
   size_t size;       /* set by gsnccl_comm_config_init */
   int32_t device;    /* a CUDA device, or GSNCCL_CURRENT_DEVICE (the default) */
   int32_t transport; /* a gsnccl_transport, the same on all ranks. With AUTO (the default), the
-                        variable GSNCCL_TRANSPORT decides: auto, direct, nccl or host. */
+                        variable GSNCCL_TRANSPORT decides: auto, direct, nccl, host, relay or
+                        relay-device. */
   double timeout;    /* seconds to wait for a rank. With 0 (the default), the variable
                         GSNCCL_TIMEOUT decides, or it is 1800. */
   gsnccl_error_handler error_handler; /* NULL (the default) prints a line to standard error */
@@ -151,15 +154,20 @@ typedef struct {
                    none. It decides the default device, must outlive the communicator, may be
                    non-blocking, and is never aborted or destroyed. Default NULL. */
   void* stream; /* for gsnccl_comm_stream to hand out; never destroyed. Default NULL. */
+  int32_t remote_transport; /* as `transport`, but only for the peers that direct does not serve:
+                               NCCL or a relay. The variable is GSNCCL_REMOTE_TRANSPORT. */
+  int32_t may_block; /* 1 lets device exchanges block the host, so that the relay can serve without
+                        a thread. With 0 (the default), the variable GSNCCL_MAY_BLOCK decides. */
 } gsnccl_comm_config;
 
 /* Fills in the defaults. `size` is the caller's sizeof(gsnccl_comm_config). */
 GSNCCL_API int gsnccl_comm_config_init(gsnccl_comm_config* config, size_t size);
 
 /* How the library reaches other ranks' hosts. gsnccl_mpi.h fills this in for MPI. Callbacks return
- * 0 on success, never block, and run only on a thread that is inside a gsnccl call. Messages from
- * one rank to another on one channel match in the order they were started. A message has 1 to 2^30
- * bytes, and no rank sends to itself. */
+ * 0 on success and never block. Without `any_thread` they run only on a thread that is inside a
+ * gsnccl call. Messages from one rank to another on one channel match in the order they were
+ * started. A message has 1 to 2^30 bytes, and no rank sends to itself. Start from a zeroed struct.
+ */
 typedef struct {
   size_t size; /* sizeof(gsnccl_messaging) */
   void* context;
@@ -178,9 +186,13 @@ typedef struct {
   void (*cancel)(void* context, void* request);
   /* Optional. The last call, made when the communicator is freed. */
   void (*release)(void* context);
+  int32_t any_thread;    /* 1 if threads of the library may call it too, at the same time */
+  int32_t device_memory; /* 1 if `data` may lie on the communicator's device */
 } gsnccl_messaging;
 
-enum { GSNCCL_CHANNELS = 4 /* channels run from 0 to GSNCCL_CHANNELS - 1 */ };
+/* Channels run from 0 to GSNCCL_CHANNELS - 1. For a table that sets `any_thread` or
+ * `device_memory`, they run to GSNCCL_MAX_TAG. */
+enum { GSNCCL_CHANNELS = 4 };
 
 /* COLLECTIVE. Without a GPU on every rank, the communicator serves host memory only. If this fails,
  * `release` is not called. */
@@ -208,7 +220,7 @@ typedef struct {
   int32_t rank;
   int32_t ranks;
   int32_t device;         /* -1 if the communicator serves host memory only */
-  int32_t uses_nccl;      /* 1 once a plan has needed NCCL. All ranks must then start this
+  int32_t uses_nccl;      /* 1 once a plan has chosen NCCL. All ranks must then start this
                              communicator's device exchanges in one order with all other uses of NCCL,
                              from whichever threads. */
   int64_t setup_messages; /* sent by this rank so far, outside exchanges */
@@ -250,6 +262,7 @@ typedef struct {
   int32_t zero_is_id; /* ids: 1 makes 0 an ordinary id; default 0 */
   int32_t unique; /* ids: 1 treats all but one positive entry of each id as negative, like gslib's
                      flag. gsnccl_plan_primary says which one is left. Default 0. */
+  int32_t host_only; /* 1 builds nothing on the device, and refuses fields there. Default 0. */
 } gsnccl_plan_config;
 
 /* Fills in the defaults. A plan's config must be the same on all ranks. */
@@ -324,13 +337,16 @@ typedef struct {
   int64_t host_bytes; /* tables and buffers */
   int64_t device_table_bytes;
   int64_t device_buffer_bytes;
+  const char*
+      choice; /* the ways to its remote peers, in words: which won, their times, and why
+                 others were not open. It may be "", and lives as long as the communicator. */
 } gsnccl_plan_info;
 
 GSNCCL_API int gsnccl_plan_query(const gsnccl_plan* plan, gsnccl_plan_info* info, size_t size);
 
 typedef struct {
   int32_t rank;
-  int32_t transport; /* DIRECT or NCCL for device memory; HOST if there is no device */
+  int32_t transport; /* for device memory, and up to 24 bytes per entry; HOST without a device */
   int64_t sent;      /* values per component, in an exchange without a direction flag */
   int64_t received;
   const char* reason; /* why this transport; lives as long as the communicator */
@@ -444,10 +460,10 @@ typedef struct {
  * same order; layouts may differ. On one communicator, ranks start exchanges in the same order
  * (graph launches included) and wait for them in any order. A rank without peers may skip one.
  *
- * On device memory no call blocks the host or allocates, and all can be captured in a CUDA graph,
- * with a send, its wait and the recording of `deps` in one capture. A plan starts with room for 24
- * bytes per entry, for gsnccl_apply and tag 0. The first exchange that needs more allocates it and
- * waits for the plan's peers, as gsnccl_reserve does. */
+ * On device memory, and without config.may_block, no call blocks the host or allocates, and all can
+ * be captured in a CUDA graph, with a send, its wait and the recording of `deps` in one capture. A
+ * plan starts with room for 24 bytes per entry, for gsnccl_apply and tag 0. The first exchange that
+ * needs more allocates it and waits for the plan's peers, as gsnccl_reserve does. */
 
 /* The whole exchange, in stream order. */
 GSNCCL_API int gsnccl_apply(gsnccl_plan* plan, const gsnccl_field* fields, int nfields, int op,

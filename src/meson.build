@@ -60,11 +60,13 @@ host_sources = messaging_sources + files(
   'debug/watch.cpp',
   'device_mesh/device_mesh.cpp',
   'exchange/aliasing.cpp',
+  'exchange/chooser.cpp',
   'exchange/communicator.cpp',
   'exchange/exchange.cpp',
   'exchange/executor.cpp',
   'exchange/fields.cpp',
   'exchange/plan.cpp',
+  'exchange/race.cpp',
   'profile/recorder.cpp',
   'profile/report.cpp',
   'transport/messages/messages.cpp',
@@ -73,6 +75,7 @@ host_sources = messaging_sources + files(
 device_sources = files(
   'backend/gpu/device_tables.cpp',
   'backend/gpu/exchange.cu',
+  'backend/gpu/ferry.cu',
   'backend/gpu/gpu.cpp',
   'backend/gpu/gpu_backend.cpp',
   'backend/gpu/gpu_runner.cpp',
@@ -85,6 +88,7 @@ device_sources = files(
   'cuda/resources.cpp',
   'cuda/stream_order.cpp',
   'profile/stamp_ring.cpp',
+  'transport/mapped/distance.cpp',
   'transport/mapped/mailbox.cpp',
   'transport/mapped/mapped.cpp',
   'transport/mapped/mappings.cpp',
@@ -93,5 +97,16 @@ device_sources = files(
   'transport/nccl/communicator.cpp',
   'transport/nccl/connect.cpp',
   'transport/nccl/nccl.cpp',
+  'transport/relay/relay.cpp',
+  'transport/relay/routes.cpp',
+  'transport/staging.cpp',
 )
-device_sources += table_sources
+# The relay's thread, which makes no call of CUDA.
+courier_sources = files(
+  'transport/relay/courier.cpp',
+  'transport/relay/polled_errand.cpp',
+  'transport/relay/whole_errand.cpp',
+)
+device_sources += table_sources + courier_sources
+# What else the tests of that thread and of distances link.
+transport_test_sources = files('cuda/driver.cpp', 'plan/schedule.cpp', 'transport/mapped/distance.cpp')

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "gsnccl.h"
 
@@ -17,12 +18,23 @@ constexpr gsnccl_comm_config kDefaultCommConfig{
     .graphs_end_first = 0,
     .nccl = nullptr,
     .stream = nullptr,
+    .remote_transport = GSNCCL_TRANSPORT_AUTO,
+    .may_block = 0,
 };
 
-inline constexpr std::array kTransportNames{"auto", "direct", "nccl", "host"};
+inline constexpr std::array kTransportNames{"auto", "direct", "nccl",
+                                            "host", "relay",  "relay-device"};
+
+constexpr bool is_remote(int transport) {
+  return transport == GSNCCL_TRANSPORT_NCCL || transport == GSNCCL_TRANSPORT_RELAY ||
+         transport == GSNCCL_TRANSPORT_RELAY_DEVICE;
+}
 
 // Long enough for a rank that is writing a checkpoint.
 constexpr double kDefaultTimeout = 1800;
+
+// Empty if the variable is not set.
+std::optional<bool> switch_from_environment(const char* name);
 
 // Checks the caller's config, and fills in what it leaves to the environment.
 gsnccl_comm_config resolve_config(const gsnccl_comm_config* given);

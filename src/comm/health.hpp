@@ -29,8 +29,8 @@ class Health {
   // Takes failures from kernels too. `alarm` is null once they can raise none.
   void listen(Alarm* alarm);
 
-  // `recorded` runs on any thread, at the first failure. `raised` runs on the thread that uses the
-  // communicator, so it may send.
+  // `recorded` runs on any thread, at the first failure. `raised` runs on a thread that may use the
+  // messaging table.
   void on_failure(std::function<void(int status)> recorded, std::function<void()> raised);
 
   int rank() const { return rank_; }
@@ -67,7 +67,12 @@ class Health {
 
   // Whether the caller knows of the failure, by its own abort or from a call that returned it.
   bool is_known() const { return known_; }
-  void mark_known(bool known = true) { known_ = known; }
+  void mark_known(bool known = true) {
+    if (!on_own_thread) known_ = known;
+  }
+
+  // Set by the library's threads, whose failures reach no caller.
+  static inline thread_local bool on_own_thread = false;
 
  private:
   bool record_alarm() noexcept;

@@ -91,7 +91,8 @@ void Ledger::start(const Peers& peers, Signature signature, bool captured, Turns
     const uint64_t number = turns.numbers[p] = ours.started + 1;
     // The caller may never come back to send a note later. A host exchange's caller does, to wait.
     // Notes prove nothing after a capture, and a peer that only replays graphs would not read them.
-    const bool needs_note = !account.shared && signature.on_device() && !has_graphs(account);
+    const bool needs_note =
+        !account.shared && signature.on_device() && !peers.are_attended && !has_graphs(account);
     if (!signature.on_device()) post(ours.on_host, ours.on_host + 1);
     turns.host_numbers[p] = signature.on_device() ? 0 : ours.on_host;
     if (captured) post(ours.captured, 1);
@@ -103,9 +104,9 @@ void Ledger::start(const Peers& peers, Signature signature, bool captured, Turns
     if (signature.op() == GSNCCL_OP_LATER) {
       ++account.unnamed;
     } else {
-      ours.operations += weight_of(number) * signature.op();
+      post(ours.operations, ours.operations + weight_of(number) * signature.op());
     }
-    ours.signatures = mix(ours.signatures + signature.with(0).bits);
+    post(ours.signatures, mix(ours.signatures + signature.with(0).bits));
     post(account.ours->recent[number % Page::kRecent], number << Signature::kBits | signature.bits);
     post(ours.started, number);
     if (needs_note) tell(account.rank);
@@ -122,11 +123,13 @@ void Ledger::name_operation(const Turns& turns, int op) {
   for (size_t p = 0; p < turns.numbers.size(); ++p) {
     Account& account = *turns.peers->accounts[p];
     --account.unnamed;
-    account.ours->standing.operations += weight_of(turns.numbers[p]) * op;
+    uint64_t& operations = account.ours->standing.operations;
+    post(operations, operations + weight_of(turns.numbers[p]) * op);
   }
 }
 
 void Ledger::enter_collective() {
+  const std::scoped_lock lock(messenger_.mutex());
   ++collectives_;
   for (auto& [rank, account] : accounts_) post(account.ours->standing.collectives, collectives_);
 }
@@ -143,28 +146,37 @@ Ledger::Line::Line(Messenger& messenger, int peer) : incoming(messenger, Traffic
 }
 
 Ledger::Line& Ledger::line_to(int peer) {
+  const std::scoped_lock lock(messenger_.mutex());
   Line& line = lines_.try_emplace(peer, messenger_, peer).first->second;
   read_notes(peer, line);
   return line;
 }
 
 void Ledger::tell(int peer) {
-  const auto note = std::make_shared<PageNote>();
-  if (const Account* account = find(peer)) {
-    const Standing& ours = account->ours->standing;
-    note->standing = {.started = ours.started,
-                      .on_host = ours.on_host,
-                      .signatures = ours.signatures,
-                      .operations = ours.operations,
-                      .captured = ours.captured};
-    note->latest = account->ours->recent[ours.started % Page::kRecent];
-  }
-  note->standing.collectives = collectives_;
-  note->standing.closed_at = closed_at_;
+  const std::scoped_lock lock(messenger_.mutex());
   Line& line = line_to(peer);
-  line.outgoing.emplace_back(messenger_, Traffic::kLedger, note)
-      .send(peer, note.get(), sizeof(PageNote));
-  line.collectives_told = collectives_;
+  const Account* account = find(peer);
+  Standing standing{};
+  if (account != nullptr) {
+    const Standing& ours = account->ours->standing;
+    standing = {.started = peek(ours.started),
+                .on_host = peek(ours.on_host),
+                .signatures = peek(ours.signatures),
+                .operations = peek(ours.operations),
+                .captured = peek(ours.captured)};
+  }
+  standing.collectives = line.collectives_told = collectives_;
+  const uint64_t kept = account != nullptr && !account->shared ? Page::kRecent : 0;
+  uint64_t& told = line.exchanges_told;
+  told = standing.started - std::min(standing.started - told, kept);
+  do {
+    const auto note = std::make_shared<PageNote>(PageNote{standing});
+    while (told < standing.started && note->entries < note->recent.size())
+      note->recent[note->entries++] = peek(account->ours->recent[++told % Page::kRecent]);
+    if (told == standing.started) note->standing.closed_at = closed_at_;
+    line.outgoing.emplace_back(messenger_, Traffic::kLedger, note)
+        .send(peer, note.get(), note->bytes());
+  } while (told < standing.started);
 }
 
 void Ledger::read_notes(int peer, Line& line) {
@@ -177,7 +189,8 @@ void Ledger::read_notes(int peer, Line& line) {
     if (account == nullptr || account->shared) continue;
     Standing& theirs = account->theirs->standing;
     post(theirs.captured, line.heard.captured);
-    post(account->theirs->recent[line.heard.started % Page::kRecent], note.latest);
+    for (const uint64_t entry : std::span(note.recent).first(note.entries))
+      post(account->theirs->recent[(entry >> Signature::kBits) % Page::kRecent], entry);
     post(theirs.started, line.heard.started);
     post(theirs.on_host, line.heard.on_host);
     post(theirs.collectives, line.heard.collectives);
@@ -186,7 +199,18 @@ void Ledger::read_notes(int peer, Line& line) {
 }
 
 void Ledger::read_notes() {
+  const std::scoped_lock lock(messenger_.mutex());
   for (auto& [peer, line] : lines_) read_notes(peer, line);
+}
+
+void Ledger::correspond(const Peers& peers) {
+  const std::scoped_lock lock(messenger_.mutex());
+  if (closed_at_ != 0) return;
+  for (const Account* account : peers.accounts) {
+    if (account->shared) continue;
+    if (line_to(account->rank).exchanges_told != peek(account->ours->standing.started))
+      tell(account->rank);
+  }
 }
 
 // ---- Slow waits ----
@@ -241,9 +265,9 @@ void Ledger::look_into(Patience& patience, const Turns* exchange, bool blocked,
     return patience.keep_deadline(messenger_.health(), text("rank ", awaited[0]),
                                   "a collective call");
   }
+  correspond(*exchange->peers);
   for (const int peer : awaited) {
     const Account& account = accounts_.at(peer);
-    if (!account.shared) line_to(peer);
     // A long message can take long, so this is evidence only for a peer whose kernel is stuck.
     if (patience.seconds() > kStuckSeconds)
       post(account.ours->standing.stuck_at, nanoseconds_now());
@@ -255,6 +279,7 @@ void Ledger::look_into(Patience& patience, const Turns* exchange, bool blocked,
 }
 
 void Ledger::look_into_collective(std::span<const int> awaited) {
+  const std::scoped_lock lock(messenger_.mutex());
   // Any of them may be waiting for an exchange that this rank has left out.
   for (const auto& [peer, account] : accounts_) {
     if (!account.shared && line_to(peer).collectives_told != collectives_) tell(peer);

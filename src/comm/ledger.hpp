@@ -27,6 +27,9 @@ struct Account : Pages {
 struct Peers {
   std::vector<Account*> accounts;
   std::function<std::string()> plan_name;  // for any thread
+  // Whether a thread that may send notes sees every slow wait on the device. If not, each exchange
+  // sends one as it starts.
+  bool are_attended = false;
 };
 
 // One exchange's place among those with each of its peers.
@@ -83,6 +86,8 @@ class Ledger {
 
   // Takes in the notes that have arrived, for `audit` to see.
   void read_notes();
+  // In a slow wait: sends these peers the notes that they lack, and takes in theirs.
+  void correspond(const Peers& peers);
 
   // Collective. Once it has returned, the ranks have made the same exchanges, and no message to
   // this one is left. `contacts` are all that it has had messages with.
@@ -92,7 +97,10 @@ class Ledger {
  private:
   struct PageNote {
     Standing standing;
-    uint64_t latest;  // of Page::recent
+    uint64_t entries;
+    std::array<uint64_t, 256> recent;  // of Page::recent, those that no earlier note had
+
+    size_t bytes() const { return offsetof(PageNote, recent) + entries * sizeof(uint64_t); }
   };
 
   // The notes between this rank and another.
@@ -103,6 +111,7 @@ class Ledger {
     Transfers incoming;
     std::deque<Transfers> outgoing;
     Standing heard{};
+    uint64_t exchanges_told = 0;
     uint64_t collectives_told = 0;
   };
 
@@ -117,7 +126,7 @@ class Ledger {
   Messenger& messenger_;
   mutable std::mutex mutex_;  // for the set of accounts, which only grows
   std::map<int, Account> accounts_;
-  std::map<int, Line> lines_;
+  std::map<int, Line> lines_;  // the messenger's mutex guards these three
   uint64_t collectives_ = 0;
   uint64_t closed_at_ = 0;
 };

@@ -46,6 +46,7 @@ Messenger::Messenger(const gsnccl_messaging& table, Health& health)
 Messenger::~Messenger() { cancel_requests(); }
 
 void Messenger::say_farewell() noexcept {
+  const std::scoped_lock lock(mutex_);
   try {
     if (health_.failed()) return warn_contacts();
     std::vector<int> contacts;
@@ -75,6 +76,7 @@ void Messenger::close() noexcept {
 }
 
 void Messenger::warn_contacts() noexcept {
+  const std::scoped_lock lock(mutex_);
   try {
     warnings_.reserve(warnings_.size() + std::ranges::count(contacts_, true) * GSNCCL_CHANNELS);
   } catch (...) {
@@ -156,7 +158,8 @@ bool Transfers::test() {
     if (code == 0 && done == 0) continue;
     pending_[i] = pending_.back();
     pending_.pop_back();
-    if (code != 0 || holds_warning(request.inbox, request.bytes)) raise(request, code);
+    if (code != 0 || (traffic_ < Traffic::kRelay && holds_warning(request.inbox, request.bytes)))
+      raise(request, code);
     if (request.arrival != nullptr) *request.arrival = nanoseconds_now();
   }
   return pending_.empty();

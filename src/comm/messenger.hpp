@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -13,8 +14,9 @@ namespace gsnccl {
 class Ledger;
 struct Turns;
 
-// Traffic that has no common order keeps to separate channels.
-enum class Traffic : int32_t { kCollective, kExchange, kGrowth, kLedger };
+// Traffic that has no common order keeps to separate channels. Those from kRelay on each belong to
+// one route, and carry no warnings.
+enum class Traffic : int32_t { kCollective, kExchange, kGrowth, kLedger, kRelay };
 
 class Messenger {
  public:
@@ -25,8 +27,12 @@ class Messenger {
 
   // Ranks that may come to wait for this one, and so hear when it fails or frees the communicator.
   void add_contacts(std::span<const int> ranks) noexcept {
+    const std::scoped_lock lock(mutex_);
     for (const int rank : ranks) contacts_[rank] = true;
   }
+
+  // After a failure, on a thread that may use the table.
+  void warn_contacts() noexcept;
 
   // The last uses of the table, in this order. The first is collective, and may record a failure.
   void say_farewell() noexcept;
@@ -34,6 +40,10 @@ class Messenger {
 
   int rank() const { return table_.rank; }
   int ranks() const { return table_.ranks; }
+  const gsnccl_messaging& table() const { return table_; }
+  bool takes_any_thread() const { return table_.any_thread != 0; }
+  // Held to send a warning or a note, which the library's threads may do too.
+  std::recursive_mutex& mutex() { return mutex_; }
   Health& health() const { return health_; }
   Ledger& ledger() const { return *ledger_; }
 
@@ -43,11 +53,11 @@ class Messenger {
  private:
   friend class Transfers;
 
-  void warn_contacts() noexcept;
   void cancel_requests() noexcept;
 
   gsnccl_messaging table_;
   Health& health_;
+  std::recursive_mutex mutex_;
   std::vector<bool> contacts_;   // by rank
   std::vector<void*> warnings_;  // requests
   std::unique_ptr<Ledger> ledger_;
@@ -71,6 +81,9 @@ class Transfers {
 
   // Whether all are complete.
   bool test();
+  // The same as of the last test, and a rank with which one is not.
+  bool is_idle() const { return pending_.empty(); }
+  int first_peer() const { return pending_.front().peer; }
   // These two keep the deadline, the first for a caller that will ask until they are complete.
   // `exchange` is the one that they belong to, or null in a collective call.
   bool poll(const Turns* exchange);

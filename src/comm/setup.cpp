@@ -181,6 +181,12 @@ void Setup::agree_on(const char* what, int64_t value) {
           all.highest.rank);
 }
 
+int64_t Setup::highest(int64_t value) {
+  Vote own;
+  own.highest = {value, rank()};
+  return vote(own).highest.value;
+}
+
 std::string Setup::first(const std::string& own) {
   Vote spoken;
   if (!own.empty()) spoken.say(rank(), 0, own);

@@ -63,6 +63,9 @@ class Setup {
   // As `agree`, and refuses a value that differs between ranks.
   void agree_on(const char* what, int64_t value);
 
+  // As `agree`, and returns the highest of all ranks' values.
+  int64_t highest(int64_t value);
+
   // The text of the lowest rank that has one, or "". It holds a few hundred bytes.
   std::string first(const std::string& own);
 

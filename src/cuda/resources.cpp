@@ -1,11 +1,13 @@
 #include "cuda/resources.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <list>
 #include <map>
 #include <mutex>
 
+#include "core/integers.hpp"
 #include "core/system.hpp"
 
 namespace gsnccl {
@@ -56,6 +58,10 @@ cudaStream_t setup_stream() {
 }
 
 std::shared_ptr<void> allocate_pinned_bytes(size_t bytes) {
+  // Whole pages, in four sizes to an octave, so that plans of many sizes reuse each other's.
+  constexpr size_t kPage = 4096;
+  const size_t wanted =
+      std::exchange(bytes, round_up(bytes, std::max(kPage, std::bit_floor(bytes) / 4)));
   Common& common = Common::of_current_context();
   std::unique_lock lock(common.mutex);
   auto found = std::ranges::find_if(common.pinned, [&](const Common::Pinned& pinned) {
@@ -69,7 +75,7 @@ std::shared_ptr<void> allocate_pinned_bytes(size_t bytes) {
   }
   found->in_use = true;
   lock.unlock();
-  return {std::memset(found->pages.get(), 0, bytes), [&common, found](void*) {
+  return {std::memset(found->pages.get(), 0, wanted), [&common, found](void*) {
             const std::scoped_lock lock(common.mutex);
             found->in_use = false;
           }};

@@ -124,7 +124,8 @@ void DeviceMesh::send(const Arguments& arguments) {
         // A rank whose peers have all sent before it can wait in the same launch.
         const Executor& executor = rank.exchange->executor();
         const std::vector<int>& peers = executor.schedule().peers;
-        rank.is_whole = tag == GSNCCL_TAG_APPLY && executor.is_one_launch() &&
+        rank.is_whole = tag == GSNCCL_TAG_APPLY &&
+                        executor.is_one_launch(rank.exchange->call().record) &&
                         (peers.empty() || peers.back() < index);
         rank.exchange->start(rank.is_whole ? Step::kWhole : Step::kSend);
       }

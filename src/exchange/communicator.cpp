@@ -9,15 +9,25 @@ Communicator::Communicator(const gsnccl_messaging& table)
 
 void Communicator::open(Setup& setup, const gsnccl_comm_config* config) {
   gsnccl_comm_config settings = kDefaultCommConfig;
+  gsnccl_messaging table = messenger_.table();
   uint64_t name = 0;  // tells this communicator's traces from those of all others
   setup.attempt([&] {
     if (setup.rank() == 0) name = random_word();
     settings = resolve_config(config);
     health_.configure(settings);
+    if (const std::optional<bool> is_aware = switch_from_environment("GSNCCL_GPU_AWARE_MPI"))
+      table.device_memory = *is_aware ? 1 : 0;
   });
   setup.agree_on("config.transport (or GSNCCL_TRANSPORT)", settings.transport);
+  setup.agree_on("config.remote_transport (or GSNCCL_REMOTE_TRANSPORT)", settings.remote_transport);
   setup.agree_on("whether config.nccl is set", settings.nccl != nullptr ? 1 : 0);
   name = setup.agree(name);
+  // What one rank lacks, all do without.
+  const std::array abilities{&table.any_thread, &table.device_memory, &settings.may_block};
+  uint64_t lacking = 0;
+  for (size_t a = 0; a < abilities.size(); ++a) lacking |= uint64_t{*abilities[a] == 0} << a;
+  lacking = setup.agree(lacking);
+  for (size_t a = 0; a < abilities.size(); ++a) *abilities[a] = (lacking >> a & 1) == 0 ? 1 : 0;
   setup.attempt(
       [&] { recorder_.open(setup.rank(), setup.ranks(), name, folder_from_environment()); });
 
@@ -42,8 +52,9 @@ void Communicator::open(Setup& setup, const gsnccl_comm_config* config) {
 
   setup.attempt([&] {
     const SetupScope scope(context());
-    transports_ = std::make_unique<Transports>(messenger_, gpu(), settings);
-    recorder_.attach(transports_.get(), gpu());
+    transports_ = std::make_unique<Transports>(messenger_, gpu(), settings, table);
+    if (gpu_) chooser_ = std::make_unique<Chooser>(messenger_, *transports_, *gpu_);
+    recorder_.attach(gpu());
   });
   setup.agree();
 }
@@ -71,7 +82,8 @@ std::string Communicator::open_device(gsnccl_comm_config config) {
 void Communicator::close_device() noexcept {
   const std::optional<Device> device = gpu_ ? std::optional(gpu_->device()) : std::nullopt;
   const SetupScope scope(device ? &*device : nullptr);
-  recorder_.attach(nullptr, nullptr);
+  recorder_.attach(nullptr);
+  chooser_.reset();
   transports_.reset();
   handles_.reset();
   gpu_.reset();

@@ -4,7 +4,7 @@
 
 #include "cuda/handles.hpp"
 #include "cuda/pointers.hpp"
-#include "exchange/executor.hpp"
+#include "exchange/chooser.hpp"
 #include "profile/recorder.hpp"
 
 namespace gsnccl {
@@ -22,6 +22,7 @@ class Communicator {
   Health& health() const { return health_; }
   Messenger& messenger() { return messenger_; }
   Transports& transports() const { return *transports_; }
+  Chooser& chooser() const { return *chooser_; }  // only with a GPU
   Recorder& recorder() const { return recorder_; }
 
   // These three are null or -1 if it serves host memory only.
@@ -69,6 +70,7 @@ class Communicator {
   std::unique_ptr<Gpu> gpu_;
   std::optional<Handles> handles_;
   std::unique_ptr<Transports> transports_;
+  std::unique_ptr<Chooser> chooser_;
   PointerInspector pointers_;
   mutable Recorder recorder_;
   uint64_t serials_ = 0;

@@ -69,6 +69,8 @@ void Exchange::read(const Program& program, FieldList fields, int op, void* deps
   const uint64_t contents = read_fields(fields, schedule, comm_, call_);
   call_.signature = Signature::of(mix(contents + (program.serial << 20) + call_.tag),
                                   call_.on_device, plain, call_.op);
+  require(!call_.on_device || program.device != nullptr,
+          "the fields are in device memory, but the plan was made with config.host_only");
   job_ = program.job;
   executor_ = call_.on_device ? program.device : program.host;
 }
@@ -146,7 +148,8 @@ void Exchange::run_unwatched(Step step) {
   }
   Recorder& recorder = comm_.recorder();
   const Schedule& schedule = executor_->schedule();
-  recorder.begin(probe_, step, kJobNames[job_], schedule, call_);
+  const auto carriers = [this] { return executor_->carriers(call_.record); };
+  recorder.begin(probe_, step, kJobNames[job_], schedule, carriers, call_);
   try {
     executor_->run(call_, step, workspace_);
   } catch (...) {

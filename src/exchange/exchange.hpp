@@ -16,7 +16,7 @@ struct Program {
   Job job = kExchange;
   uint64_t serial = 0;
   Executor* host = nullptr;    // null if the plan lacks the job
-  Executor* device = nullptr;  // null also without a GPU
+  Executor* device = nullptr;  // null also without a GPU, and in a plan that is host-only
 };
 
 void check_tag(int tag, int lowest = 0);

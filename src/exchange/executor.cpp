@@ -11,23 +11,59 @@ Executor::Executor(const Parts& parts)
       messenger_(parts.messenger),
       peers_{.plan_name = parts.name} {
   uint32_t ranks_on_gpu = 1;
+  bool has_remote_peers = false;
   for (uint32_t peer = 0; peer < schedule_->peers.size(); ++peer) {
     const Link& link = parts.transports.link(schedule_->peers[peer], parts.gpu != nullptr);
-    auto share = std::ranges::find(shares_, link.transport, &Share::transport);
-    if (share == shares_.end()) share = shares_.insert(share, {link.transport});
-    share->ranks.push_back(link.rank);
-    share->peers.push_back(peer);
+    for (const Size size : {kSmall, kLarge}) {
+      Transport* transport =
+          (parts.choice != nullptr ? parts.choice->ways[size] : Way{}).serving(link);
+      std::vector<Share>& shares = shares_[size];
+      auto share = std::ranges::find(shares, transport, &Share::transport);
+      if (share == shares.end()) share = shares.insert(share, {transport});
+      share->ranks.push_back(link.rank);
+      share->peers.push_back(peer);
+    }
     peers_.accounts.push_back(&messenger_.ledger().account(link.rank));
     if (link.same_gpu) ++ranks_on_gpu;
+    has_remote_peers = has_remote_peers || link.transport == nullptr || link.on_trial;
   }
-  for (const Share& share : shares_) {
-    const Traits traits = share.transport->traits(share.ranks);
-    traits_.driven_by_kernels = traits_.driven_by_kernels && traits.driven_by_kernels;
-    traits_.blocks_host = traits_.blocks_host || traits.blocks_host;
-    if (traits.uncapturable != nullptr) traits_.uncapturable = traits.uncapturable;
-  }
+  // Opening a route waits for its peers, so all ranks open their routes in one order.
+  for (std::vector<Share>& shares : shares_)
+    std::ranges::sort(shares, {}, [](const Share& share) { return share.transport->id(); });
+  const Traits small = traits_for(0, kCommonRecord), large = traits_for(0, kCommonRecord + 1);
+  uncapturable_ = small.uncapturable != nullptr ? small.uncapturable : large.uncapturable;
+  if (has_remote_peers && parts.choice->may_block)
+    uncapturable_ = "config.may_block (or GSNCCL_MAY_BLOCK) lets it block the host";
+  peers_.are_attended =
+      messenger_.takes_any_thread() || (small.waits_on_host() && large.waits_on_host());
   backend_ = parts.gpu != nullptr ? make_gpu_backend(*schedule_, peers_, *parts.gpu, ranks_on_gpu)
                                   : make_host_backend(*schedule_, messenger_, parts.device);
+}
+
+RouteRequest Executor::request_for(const Share& share, int tag, uint32_t record) const {
+  return {*schedule_,  peers_,     serial_, tag, record, tag != GSNCCL_TAG_APPLY,
+          share.ranks, share.peers};
+}
+
+Traits Executor::traits_for(int tag, uint32_t record) const {
+  Traits all;
+  for (const Share& share : shares_[size_of(record)]) {
+    const Traits traits = share.transport->traits(request_for(share, tag, record));
+    all.driven_by_kernels = all.driven_by_kernels && traits.driven_by_kernels;
+    all.blocks_host = all.blocks_host || traits.blocks_host;
+    if (traits.uncapturable != nullptr) all.uncapturable = traits.uncapturable;
+  }
+  return all;
+}
+
+std::vector<Carrier> Executor::carriers(uint32_t record) const {
+  std::vector<Carrier> carriers(schedule_->peers.size());
+  for (const Share& share : shares_[size_of(record)]) {
+    const Traits traits = share.transport->traits(request_for(share, 0, record));
+    for (const uint32_t peer : share.peers)
+      carriers[peer] = {share.transport->id(), !traits.driven_by_kernels && !traits.blocks_host};
+  }
+  return carriers;
 }
 
 // ---- Exchanges ----
@@ -35,6 +71,7 @@ Executor::Executor(const Parts& parts)
 // Every exchange, in host or device memory and on any transports. Stages that are `due` wait for
 // the next `launch`, so they share a kernel unless a transport has to act between them.
 void Executor::run_stages(Call& call, Step step, Workspace& workspace) {
+  const Traits& traits = workspace.traits;
   uint32_t due = 0;
   const auto launch = [&] {
     workspace.runner->run(call, due);
@@ -45,12 +82,12 @@ void Executor::run_stages(Call& call, Step step, Workspace& workspace) {
                                [&](auto& route) { return route->is_ready(call); });
   };
   // Whether the rank-local work runs while the messages travel.
-  const bool overlap = !traits_.driven_by_kernels &&
-                       (step != Step::kWhole || traits_.blocks_host || has_much_local_work(call));
+  const bool overlap = !traits.driven_by_kernels &&
+                       (step != Step::kWhole || traits.blocks_host || has_much_local_work(call));
 
   if (step != Step::kWait) {
     due |= kSendWork;
-    if (step == Step::kSend || !traits_.driven_by_kernels || !routes_are_ready()) launch();
+    if (step == Step::kSend || !traits.driven_by_kernels || !routes_are_ready()) launch();
     for (const auto& route : workspace.routes) route->start(call, *workspace.runner, overlap);
   }
   if (step != Step::kSend) {
@@ -69,9 +106,9 @@ void Executor::run_stages(Call& call, Step step, Workspace& workspace) {
 
 void Executor::admit(Call& call, Step step) {
   backend_->admit(call, step);
-  if (call.captured && traits_.uncapturable != nullptr) {
+  if (call.captured && uncapturable_ != nullptr) {
     fail(GSNCCL_ERROR_STATE,
-         "stream is being captured, but a graph cannot hold this exchange: ", traits_.uncapturable);
+         "stream is being captured, but a graph cannot hold this exchange: ", uncapturable_);
   }
 }
 
@@ -109,9 +146,8 @@ bool Executor::has_much_local_work(const Call& call) const {
 
 // ---- Room ----
 
-void Executor::prepare(Setup& setup) {
-  constexpr uint32_t kCommonRecord = 3 * sizeof(double);
-  for (const int tag : {int{GSNCCL_TAG_APPLY}, 0}) add_workspace(setup, tag, kCommonRecord);
+void Executor::prepare(Setup& setup, std::initializer_list<int> tags, uint32_t record) {
+  for (const int tag : tags) add_workspace(setup, tag, record);
   setup.agree();
 }
 
@@ -148,15 +184,16 @@ Executor::Workspace& Executor::workspace_for(int tag, uint32_t record, const Tur
 }
 
 void Executor::add_workspace(Setup& setup, int tag, uint32_t record) {
-  Workspace workspace{record};
+  const std::vector<Share>& shares = shares_[size_of(record)];
+  Workspace workspace{record, traits_for(tag, record)};
   std::vector<Port> ports;
   setup.attempt([&] {
     ports.resize(inbox_region(schedule_->peers.size()));
-    workspace.routes.reserve(shares_.size());
+    workspace.routes.reserve(shares.size());
   });
-  for (const Share& share : shares_) {
-    std::unique_ptr<Route> route = share.transport->open(
-        setup, {*schedule_, serial_, tag, record, share.ranks, share.peers}, ports);
+  for (const Share& share : shares) {
+    std::unique_ptr<Route> route =
+        share.transport->open(setup, request_for(share, tag, record), ports);
     setup.attempt([&] { workspace.routes.push_back(std::move(route)); });
   }
   setup.attempt([&] {

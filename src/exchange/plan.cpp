@@ -5,7 +5,10 @@
 
 namespace gsnccl {
 
-Plan::Plan(Communicator& comm, int index_base) : comm_(comm), index_base_(index_base) {
+Plan::Plan(Communicator& comm, const gsnccl_plan_config& config)
+    : comm_(comm),
+      index_base_(config.index_base),
+      has_device_(comm.gpu() != nullptr && config.host_only == 0) {
   comm_.add_plan();
 }
 
@@ -30,11 +33,13 @@ Program Plan::make_program(Setup& setup, Job job, Schedule schedule) {
   comm_.drop_retired();
   const SetupScope scope(comm_.context());
   setup.attempt([&] {
-    if (comm_.gpu() != nullptr) comm_.usable_device();
+    if (has_device_) comm_.usable_device();
     if (job == kExchange) profile_->name = "plan " + std::to_string(program.serial);
   });
-  comm_.transports().connect(setup, schedule.peers);
+  comm_.transports().connect(setup, schedule.peers, has_device_);
+  const Choice* choice = has_device_ ? &comm_.chooser().choose(setup, schedule) : nullptr;
   setup.attempt([&] {
+    if (job == kExchange && has_device_) profile_->choice = (choice_ = choice)->account;
     Executor::Parts parts{.schedule = std::make_shared<const Schedule>(std::move(schedule)),
                           .serial = program.serial,
                           .name = [&recorder = comm_.recorder(),
@@ -44,11 +49,12 @@ Program Plan::make_program(Setup& setup, Job job, Schedule schedule) {
                           .device = comm_.context()};
     program.host = &executors_.emplace_back(parts);
     parts.gpu = comm_.gpu();
-    if (parts.gpu != nullptr) program.device = &executors_.emplace_back(parts);
+    parts.choice = choice;
+    if (has_device_) program.device = &executors_.emplace_back(parts);
     for (const Executor* executor : {program.host, program.device}) {
       if (executor != nullptr && signs_) executor->backend().set_signs(signs_);
     }
-    comm_.recorder().prepare();
+    if (has_device_) comm_.recorder().prepare();
   });
   setup.agree();
   if (program.device != nullptr) program.device->prepare(setup);
@@ -66,7 +72,7 @@ void Plan::set_signs(std::span<const int8_t> signs) {
   }
   const auto kept = std::make_shared<const std::vector<int8_t>>(signs.begin(), signs.end());
   const SetupScope scope(comm_.context());
-  if (comm_.gpu() != nullptr) comm_.usable_device();
+  if (has_device_) comm_.usable_device();
   for (const Executor& executor : executors_) executor.backend().set_signs(kept);
   signs_ = kept;
 }
@@ -131,6 +137,7 @@ const gsnccl_assembled_info& Plan::assembled() const {
 
 gsnccl_plan_info Plan::info() const {
   gsnccl_plan_info info{.count = schedule().count, .peers = std::ssize(schedule().peers)};
+  info.choice = choice_ != nullptr ? choice_->account.c_str() : "";
   info.shared = count_shared(schedule(), comm_.messenger().rank());
   if (signs_) info.host_bytes = std::ssize(*signs_);
   for (const Program& program : programs_) {
@@ -148,13 +155,14 @@ gsnccl_peer_info Plan::peer_info(int peer) const {
   require(peer >= 0 && peer < std::ssize(peers), "peer is ", peer, ", but the plan has ",
           peers.size(), " peers");
   const Flow& flow = *schedule().flows[kForward];
-  const bool on_device = comm_.gpu() != nullptr;
-  const Link& link = comm_.transports().link(peers[peer], on_device);
+  const Link& link = comm_.transports().link(peers[peer], has_device_);
+  const char* host_only = comm_.gpu() != nullptr ? "the plan was made with config.host_only"
+                                                 : comm_.host_only_reason().c_str();
   return {.rank = link.rank,
-          .transport = link.transport->id(),
+          .transport = (has_device_ ? choice_->ways[kSmall] : Way{}).serving(link)->id(),
           .sent = flow.slots[outbox_region(peer)],
           .received = flow.slots[inbox_region(peer)],
-          .reason = (on_device ? link.reason : comm_.host_only_reason()).c_str()};
+          .reason = has_device_ ? link.reason.c_str() : host_only};
 }
 
 }  // namespace gsnccl

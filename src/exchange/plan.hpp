@@ -7,7 +7,7 @@ namespace gsnccl {
 
 class Plan {
  public:
-  Plan(Communicator& comm, int index_base);
+  Plan(Communicator& comm, const gsnccl_plan_config& config);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan() { comm_.remove_plan(executors_); }
@@ -45,6 +45,8 @@ class Plan {
 
   Communicator& comm_;
   int index_base_;
+  bool has_device_;
+  const Choice* choice_ = nullptr;  // of the exchanges, if it has a device
   std::array<Program, kJobs> programs_;
   std::list<Executor> executors_;  // the programs'; a list, so that they can outlive us unmoved
   gsnccl_assembled_info assembled_{};

@@ -25,6 +25,7 @@ struct PlanProfile {
   };
 
   std::string name;
+  std::string choice;  // as gsnccl_plan_query gives it
   uint64_t epoch = 0;  // its books are void unless this is the recorder's
   std::vector<Book> books;
 };

@@ -42,9 +42,8 @@ void Recorder::open(int rank, int ranks, uint64_t group, const std::string& fold
   if (always_) folder_ = make_folder(folder);
 }
 
-void Recorder::attach(const Transports* transports, Gpu* gpu) {
+void Recorder::attach(Gpu* gpu) {
   ring_.reset();
-  transports_ = transports;
   gpu_ = gpu;
 }
 
@@ -68,7 +67,7 @@ StampRing& Recorder::ring() {
 // ---- Exchanges ----
 
 void Recorder::begin(Probe& probe, Step step, const char* job, const Schedule& schedule,
-                     Call& call) noexcept {
+                     const Carriers& carriers, Call& call) noexcept {
   const std::scoped_lock lock(mutex_);
   Sample& sample = probe.sample;
   push_range(sample.plan->name);
@@ -79,7 +78,7 @@ void Recorder::begin(Probe& probe, Step step, const char* job, const Schedule& s
   sample.started = probe.step_started;
   sample.split = step == Step::kSend;
   try {
-    sample.book = book_for(sample.plan, job, schedule, call.on_device);
+    sample.book = book_for(sample.plan, job, schedule, carriers, call.on_device);
     sample.epoch = epoch_;
     if (!call.on_device) {
       probe.host_stamps.assign(kPeerArrivals + schedule.peers.size(), 0);
@@ -111,7 +110,7 @@ void Recorder::end(Probe& probe, Step step, const Schedule& schedule, const Call
 }
 
 uint32_t Recorder::book_for(const std::shared_ptr<PlanProfile>& plan, const char* job,
-                            const Schedule& schedule, bool on_device) {
+                            const Schedule& schedule, const Carriers& carriers, bool on_device) {
   std::vector<PlanProfile::Book>& books = plan->books;
   if (plan->epoch != epoch_) {
     if (plans_.size() < kMostListedPlans) {
@@ -126,11 +125,8 @@ uint32_t Recorder::book_for(const std::shared_ptr<PlanProfile>& plan, const char
     if (books[b].job == job && books[b].on_device == on_device) return b;
   }
   PlanProfile::Book book{job, on_device};
-  for (const int peer : schedule.peers) {
-    const Transport& transport = *transports_->link(peer, on_device).transport;
-    const Traits traits = transport.traits({&peer, 1});
-    book.peers.push_back({peer, transport.id(), !traits.driven_by_kernels && !traits.blocks_host});
-  }
+  for (const auto& [transport, waits_in_stream] : carriers())
+    book.peers.push_back({schedule.peers[book.peers.size()], transport, waits_in_stream});
   books.push_back(std::move(book));
   return books.size() - 1;
 }

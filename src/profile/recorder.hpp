@@ -8,7 +8,7 @@
 
 #include "backend/call.hpp"
 #include "profile/stamp_ring.hpp"
-#include "transport/transports.hpp"
+#include "transport/transport.hpp"
 
 namespace gsnccl {
 
@@ -29,8 +29,8 @@ class Recorder {
 
   // With a folder, it records always.
   void open(int rank, int ranks, uint64_t group, const std::string& folder);
-  // Either may be null. With a GPU it needs a SetupScope.
-  void attach(const Transports* transports, Gpu* gpu);
+  // It may be null. With a GPU it needs a SetupScope.
+  void attach(Gpu* gpu);
   // Writes the trace, if there is a folder for it.
   void finish();
 
@@ -40,8 +40,9 @@ class Recorder {
   void prepare();
 
   // These go around a step, and never fail it. An exchange's first `begin` sets the call's stamps.
+  using Carriers = std::function<std::vector<Carrier>()>;
   void begin(Probe& probe, Step step, const char* job, const Schedule& schedule,
-             Call& call) noexcept;
+             const Carriers& carriers, Call& call) noexcept;
   void end(Probe& probe, Step step, const Schedule& schedule, const Call& call, bool done) noexcept;
 
   std::string name_of(const PlanProfile& plan);
@@ -72,7 +73,7 @@ class Recorder {
 
   StampRing& ring();
   uint32_t book_for(const std::shared_ptr<PlanProfile>& plan, const char* job,
-                    const Schedule& schedule, bool on_device);
+                    const Schedule& schedule, const Carriers& carriers, bool on_device);
   void count(const Probe& probe, Step step, const Schedule& schedule, const Call& call);
   void time(const Sample& sample, std::span<const uint64_t> stamps);
   Profile profile() const;
@@ -82,7 +83,6 @@ class Recorder {
   bool always_ = false;
   std::string folder_;
   Profile identity_;
-  const Transports* transports_ = nullptr;
   Gpu* gpu_ = nullptr;
 
   std::mutex mutex_;

@@ -48,6 +48,7 @@ Profile Recorder::profile() const {
   Profile profile = identity_;
   profile.dropped_events = dropped_events_;
   for (const auto& plan : plans_) {
+    if (!plan->choice.empty()) profile.rows.push_back({plan->name, kChoiceRow, plan->choice, {}});
     for (const PlanProfile::Book& book : plan->books) {
       const std::string name = plan->name + book.job;
       profile.rows.push_back({name, kAllPeers, book.on_device ? "device" : "host", book.totals});

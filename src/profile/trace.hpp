@@ -25,6 +25,8 @@ inline void accumulate(Totals& sum, const Totals& more) {
 }
 
 constexpr int kAllPeers = -1;
+// In place of a peer: the row has no totals, and its transport is the text of a plan's choice.
+constexpr int kChoiceRow = -2;
 
 // Calls beyond this many are in the totals, but have no events.
 constexpr size_t kMostTracedCalls = size_t{1} << 17;

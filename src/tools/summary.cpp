@@ -74,6 +74,8 @@ void Summary::add(const Trace& trace) {
     if (peer == kAllPeers) {
       accumulate(by_name[{name, transport}], totals);
       accumulate(own, totals);
+    } else if (peer == kChoiceRow) {
+      choices[name] = transport;
     } else if (peer >= 0 && peer < profile.ranks) {
       accumulate(by_pair[{profile.rank, peer}], totals);
     }
@@ -115,6 +117,7 @@ void print_tables(std::ostream& out, const Summary& summary) {
       out, summary.by_name, phases, phases ? "plan (summed over ranks)" : "function",
       [&](const auto& key) { return phases ? text(key.first, " (", key.second, ")") : key.first; });
   print_totals(out, summary.by_rank, phases, "rank", [](int rank) { return text(rank); });
+  for (const auto& [name, choice] : summary.choices) out << name << ": " << choice << '\n';
   if (phases) out << summary.verdict() << '\n';
   if (std::ssize(summary.by_rank) < summary.ranks) {
     out << "Only " << summary.by_rank.size() << " of the ranks wrote a trace.\n";

@@ -29,6 +29,7 @@ struct Summary {
   double seconds = 0;  // of the run; 0 if no trace tells
   int64_t dropped_events = 0;
   std::map<std::pair<std::string, std::string>, Totals> by_name;  // and by memory space
+  std::map<std::string, std::string> choices;                     // by plan
   std::map<int, Totals> by_rank;
   std::map<Pair, Totals> by_pair;
 };

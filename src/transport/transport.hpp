@@ -13,6 +13,14 @@ struct Traits {
   bool blocks_host = false;
   // Why a graph cannot capture it, or null.
   const char* uncapturable = nullptr;
+
+  bool waits_on_host() const { return blocks_host && !driven_by_kernels; }
+};
+
+// What the queries and the profiler say of the way to one peer.
+struct Carrier {
+  gsnccl_transport transport;
+  bool waits_in_stream;  // the transport has kernels of its own, which do the waiting
 };
 
 class Route {
@@ -30,14 +38,29 @@ class Route {
   virtual int64_t bytes() const = 0;
 };
 
+// The bytes per entry that a plan starts with room for.
+constexpr uint32_t kCommonRecord = 3 * sizeof(double);
+
 // The peers at its other ends ask for the same plan, tag and record.
 struct RouteRequest {
   const Schedule& schedule;
-  uint64_t plan;  // its serial number
+  const Peers& accounts;  // of all the schedule's peers
+  uint64_t plan;          // its serial number
   int tag;
   uint32_t record;
+  bool is_split;  // the caller's work will lie between a send and its wait
   std::span<const int> ranks;
   std::span<const uint32_t> peers;  // the same ranks, as indices into the schedule's
+
+  // What it is likely to move in the busier direction. The common room mostly serves one double.
+  int64_t usual_bytes() const {
+    int64_t in = 0, out = 0;
+    for (const uint32_t peer : peers) {
+      in += schedule.most_slots(inbox_region(peer));
+      out += schedule.most_slots(outbox_region(peer));
+    }
+    return std::max(in, out) * (record > kCommonRecord ? record : std::min(record, 8U));
+  }
 };
 
 class Transport;
@@ -45,9 +68,10 @@ class Transport;
 // How one kind of memory travels between this rank and another. Both have the same view of it.
 struct Link {
   int rank;
-  Transport* transport = nullptr;
-  std::string reason;  // why that one; until there is one, why the last did not take it
+  Transport* transport = nullptr;  // null if each plan has to choose a remote one
+  std::string reason;              // why that one, or why none
   bool same_gpu = false;
+  bool on_trial = false;  // it serves a plan only if it is faster than the remote ones
 };
 
 class Transport {
@@ -55,11 +79,17 @@ class Transport {
   virtual ~Transport() = default;
 
   virtual gsnccl_transport id() const = 0;
-  virtual Traits traits(std::span<const int> ranks) const = 0;
+  virtual Traits traits(const RouteRequest& request) const = 0;
 
   // Collective, in the making of every plan. Takes those `strangers` that have no transport yet and
   // that it can reach, and tells the others why not. `linked` are the ranks that it serves already.
-  virtual void connect(Setup& setup, std::span<const int> linked, std::span<Link> strangers) = 0;
+  virtual void connect(Setup& /*setup*/, std::span<const int> /*linked*/,
+                       std::span<Link> /*strangers*/) {}
+
+  // A REMOTE transport reaches all ranks or none, and has this in place of `connect`. It is
+  // collective too, and throws on all ranks if it cannot serve these. If it `has_rival` that could,
+  // it tries not to fail the communicator.
+  virtual void reach(Setup& /*setup*/, std::span<const int> /*ranks*/, bool /*has_rival*/) {}
 
   // Fills in its peers' `ports`, which are by region. Failures go to `setup`.
   virtual std::unique_ptr<Route> open(Setup& setup, const RouteRequest& request,

@@ -4,22 +4,28 @@
 
 #include "transport/mapped/mapped.hpp"
 #include "transport/messages/messages.hpp"
+#include "transport/relay/relay.hpp"
 
 namespace gsnccl {
 
-Transports::Transports(Messenger& messenger, Gpu* gpu, const gsnccl_comm_config& config)
+Transports::Transports(Messenger& messenger, Gpu* gpu, const gsnccl_comm_config& config,
+                       const gsnccl_messaging& table)
     : messenger_(messenger), gpu_(gpu), config_(config) {
-  const auto add = [&](bool on_device, auto transport) {
+  const auto add = [&](std::vector<Transport*>& list, auto transport, int wanted = 0) {
     auto* added = transport.get();
     all_.push_back(std::move(transport));
-    if (!on_device || config.transport == GSNCCL_TRANSPORT_AUTO || config.transport == added->id())
-      kinds_[on_device ? 1 : 0].candidates.push_back(added);
+    if (wanted == GSNCCL_TRANSPORT_AUTO || wanted == added->id()) list.push_back(added);
     return added;
   };
-  add(false, make_messages_transport(messenger));
+  add(kinds_[0].candidates, make_messages_transport(messenger));
   if (gpu == nullptr) return;
-  add(true, make_mapped_transport(*gpu));
-  nccl_ = add(true, NcclTransport::make(*gpu, config.nccl));
+  const bool only_direct = config.transport == GSNCCL_TRANSPORT_DIRECT;
+  const int remote = only_direct ? config.transport : config.remote_transport;
+  const RelayTerms terms{table.any_thread != 0, table.device_memory != 0, config.may_block != 0};
+  add(kinds_[1].candidates, make_mapped_transport(*gpu, only_direct), config.transport);
+  for (auto& relay : make_relays(*gpu, terms)) add(remotes_, std::move(relay), remote);
+  may_block_ = terms.may_block && !remotes_.empty();
+  nccl_ = add(remotes_, NcclTransport::make(*gpu, config.nccl), remote);
 }
 
 Transports::~Transports() {
@@ -34,29 +40,51 @@ int Transports::implied_device(const gsnccl_comm_config& config, Messenger& mess
   return device;
 }
 
-void Transports::connect(Setup& setup, std::span<const int> peers) {
+void* Transports::lend_nccl() {
+  void* lent = nccl_->lend();
+  adopt(*nccl_);
+  return lent;
+}
+
+const char* Transports::clash_of(const Transport& remote) const {
+  if (remotes_.size() == 1) return nullptr;
+  const bool clashes = remote.id() == GSNCCL_TRANSPORT_NCCL
+                           ? adopted_.contains(GSNCCL_TRANSPORT_RELAY_DEVICE)
+                           : remote.id() == GSNCCL_TRANSPORT_RELAY_DEVICE &&
+                                 (uses_nccl() || config_.nccl != nullptr);
+  return clashes ? "NCCL and a GPU-aware MPI can deadlock each other, and the other is in use"
+                 : nullptr;
+}
+
+std::vector<int> Transports::Kind::strangers_among(std::span<const int> peers) const {
   std::vector<int> strangers;
+  std::ranges::copy_if(peers, std::back_inserter(strangers),
+                       [&](int peer) { return !links.contains(peer); });
+  return strangers;
+}
+
+void Transports::connect(Setup& setup, std::span<const int> peers, bool on_device) {
+  const size_t kinds = on_device && gpu_ != nullptr ? 2 : 1;
+  std::array<std::vector<int>, 2> strangers;
   setup.attempt([&] {
-    std::ranges::copy_if(peers, std::back_inserter(strangers),
-                         [&](int peer) { return !kinds_[0].links.contains(peer); });
-    if (gpu_ == nullptr || peers.empty()) return;
+    for (size_t k = 0; k < kinds; ++k) strangers[k] = kinds_[k].strangers_among(peers);
+    if (kinds == 1 || peers.empty()) return;
     const auto to_all = [this](auto call) {
       return [this, call] { std::ranges::for_each(all_, std::mem_fn(call)); };
     };
     gpu_->start_watching(to_all(&Transport::poll), to_all(&Transport::abort));
   });
   setup.agree();
-  messenger_.ledger().connect(setup, strangers, config_.direct_domain);
-  std::array fresh{choose(setup, kinds_[0], strangers), choose(setup, kinds_[1], strangers)};
+  messenger_.ledger().connect(setup, strangers[0], config_.direct_domain);
+  std::array<std::map<int, Link>, 2> fresh;
+  for (size_t k = 0; k < kinds; ++k) fresh[k] = meet(setup, kinds_[k], strangers[k]);
   setup.agree();
   // Only now, so that two ranks never differ on whether they are strangers.
-  for (size_t k = 0; k < kinds_.size(); ++k) kinds_[k].links.merge(fresh[k]);
+  for (size_t k = 0; k < kinds; ++k) kinds_[k].links.merge(fresh[k]);
 }
 
-std::map<int, Link> Transports::choose(Setup& setup, const Kind& kind,
-                                       std::span<const int> strangers) {
-  std::map<int, Link> chosen;
-  if (kind.candidates.empty()) return chosen;
+std::map<int, Link> Transports::meet(Setup& setup, const Kind& kind,
+                                     std::span<const int> strangers) {
   // These lists say whom to send messages to, so a rank that lacks one cannot keep in step.
   Health& health = messenger_.health();
   std::vector<Link> links;
@@ -72,16 +100,19 @@ std::map<int, Link> Transports::choose(Setup& setup, const Kind& kind,
     });
     transport->connect(setup, linked, links);
   }
+  std::map<int, Link> met;
   setup.attempt([&] {
+    const char* asked = kTransportNames.at(config_.transport);
     for (Link& link : links) {
-      if (link.transport == nullptr) {
-        fail(GSNCCL_ERROR_CUDA, "the ", kTransportNames.at(config_.transport), " transport was ",
-             "asked for, but cannot reach rank ", link.rank, ": ", link.reason);
+      if (link.transport == nullptr && remotes_.empty()) {
+        fail(GSNCCL_ERROR_CUDA, "the ", asked, " transport was asked for, but cannot reach rank ",
+             link.rank, ": ", link.reason);
       }
-      chosen.emplace(link.rank, link);
+      if (kind.candidates.empty()) link.reason = text("the ", asked, " transport was asked for");
+      met.emplace(link.rank, link);
     }
   });
-  return chosen;
+  return met;
 }
 
 }  // namespace gsnccl

@@ -13,12 +13,14 @@ class WholeMessages {
     std::span<char> out, in;
   };
 
-  explicit WholeMessages(const RouteRequest& request) : schedule_(request.schedule) {
+  // With kPolled, the transport itself turns whole messages into polled words and back.
+  explicit WholeMessages(const RouteRequest& request, Protocol protocol = Protocol::kWhole)
+      : schedule_(request.schedule) {
     Layout layout(request.record);
     for (size_t r = 0; r < request.ranks.size(); ++r) {
       const uint32_t peer = pairs_.emplace_back(Pair{request.ranks[r], request.peers[r]}).peer;
       for (const uint32_t region : {inbox_region(peer), outbox_region(peer)}) {
-        placements_.push_back(layout.add(schedule_.most_slots(region), Protocol::kWhole));
+        placements_.push_back(layout.add(schedule_.most_slots(region), protocol));
       }
     }
     bytes_ = layout.bytes();
@@ -36,11 +38,12 @@ class WholeMessages {
   }
 
   // What must be moved for a call.
-  std::span<const Pair> of(const Call& call) {
-    const std::vector<uint32_t>& slots = schedule_.flows[call.direction]->slots;
+  std::span<const Pair> of(const Call& call) { return of(call.direction, call.record); }
+  std::span<const Pair> of(Direction direction, uint32_t record) {
+    const std::vector<uint32_t>& slots = schedule_.flows[direction]->slots;
     for (size_t r = 0; r < pairs_.size(); ++r) {
-      pairs_[r].in = port(r, 0).message(slots[inbox_region(pairs_[r].peer)], call.record);
-      pairs_[r].out = port(r, 1).message(slots[outbox_region(pairs_[r].peer)], call.record);
+      pairs_[r].in = port(r, 0).message(slots[inbox_region(pairs_[r].peer)], record);
+      pairs_[r].out = port(r, 1).message(slots[outbox_region(pairs_[r].peer)], record);
     }
     return pairs_;
   }

@@ -54,6 +54,7 @@ struct Header {
   }
 
   constexpr Signature signature() const { return {bits & ((uint64_t{1} << Signature::kBits) - 1)}; }
+  constexpr Header in_round(uint64_t round) const { return {round << 56 | (bits << 8 >> 8)}; }
   constexpr bool in_round_of(Header other) const { return (bits ^ other.bits) >> 56 == 0; }
   constexpr bool in_step_with(Header other) const { return byte_agrees(other, Signature::kBits); }
 

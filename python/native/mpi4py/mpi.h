@@ -21,15 +21,20 @@ typedef struct {
 } MPI_Status;
 #define MPI_STATUS_IGNORE (&(MPI_Status){{0}})
 
+typedef int MPI_Copy(MPI_Comm, int, void*, void*, void*, int*);
+typedef int MPI_Delete(MPI_Comm, int, void*, void*);
+
 enum { MPI_SUCCESS = 0 };
 
-#define GSNCCL_MPI_HANDLES(X) X(BYTE) X(COMM_NULL) X(ERRORS_RETURN) X(REQUEST_NULL)
-#define GSNCCL_MPI_NUMBERS(X) X(ERR_TRUNCATE)
+#define GSNCCL_MPI_HANDLES(X) X(BYTE) X(COMM_NULL) X(COMM_SELF) X(ERRORS_RETURN) X(REQUEST_NULL)
+#define GSNCCL_MPI_NUMBERS(X) X(ERR_TRUNCATE) X(THREAD_MULTIPLE)
 #define GSNCCL_MPI_FUNCTIONS(X)                                              \
   X(Cancel, MPI_Request*)                                                    \
+  X(Comm_create_keyval, MPI_Copy*, MPI_Delete*, int*, void*)                 \
   X(Comm_free, MPI_Comm*)                                                    \
   X(Comm_idup, MPI_Comm, MPI_Comm*, MPI_Request*)                            \
   X(Comm_rank, MPI_Comm, int*)                                               \
+  X(Comm_set_attr, MPI_Comm, int, void*)                                     \
   X(Comm_set_errhandler, MPI_Comm, MPI_Errhandler)                           \
   X(Comm_size, MPI_Comm, int*)                                               \
   X(Comm_test_inter, MPI_Comm, int*)                                         \
@@ -38,6 +43,7 @@ enum { MPI_SUCCESS = 0 };
   X(Initialized, int*)                                                       \
   X(Irecv, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*)       \
   X(Isend, const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*) \
+  X(Query_thread, int*)                                                      \
   X(Request_free, MPI_Request*)                                              \
   X(Test, MPI_Request*, int*, MPI_Status*)                                   \
   X(Wait, MPI_Request*, MPI_Status*)

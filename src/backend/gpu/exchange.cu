@@ -135,10 +135,6 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void exchange_k
 
 __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
 
-__global__ void word_copy_kernel(const uint64_t* from, uint64_t* to) {
-  store_system(to, load_system(from));
-}
-
 // Calls visit(build) for each, until one returns true. The last serves every call.
 template <class Visit>
 void for_each_build(const Visit& visit) {
@@ -156,7 +152,6 @@ KernelSetup load_kernels() {
   KernelSetup setup{};
   cudaFuncAttributes attributes{};
   GSNCCL_CUDA(cudaFuncGetAttributes(&attributes, delivery_kernel));
-  GSNCCL_CUDA(cudaFuncGetAttributes(&attributes, word_copy_kernel));
   int per_sm = INT_MAX;
   for_each_build([&]<class Build>(Build) {
     const auto kernel = exchange_kernel<Build>;
@@ -193,7 +188,7 @@ KernelSetup load_kernels() {
 
 std::string kernel_obstacle() {
   cudaFuncAttributes attributes{};
-  const cudaError_t result = cudaFuncGetAttributes(&attributes, word_copy_kernel);
+  const cudaError_t result = cudaFuncGetAttributes(&attributes, delivery_kernel);
   return result == cudaSuccess || result == cudaErrorMemoryAllocation ? ""
                                                                       : cudaGetErrorString(result);
 }
@@ -236,11 +231,6 @@ void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<c
 void launch_delivery_note(Vigil* vigil, cudaStream_t stream) {
   const cudaLaunchConfig_t config{.gridDim = 1, .blockDim = 1, .stream = stream};
   GSNCCL_CUDA(cudaLaunchKernelEx(&config, delivery_kernel, vigil));
-}
-
-void launch_word_copy(const uint64_t* from, uint64_t* to, cudaStream_t stream) {
-  const cudaLaunchConfig_t config{.gridDim = 1, .blockDim = 1, .stream = stream};
-  GSNCCL_CUDA(cudaLaunchKernelEx(&config, word_copy_kernel, from, to));
 }
 
 }  // namespace gsnccl

@@ -2,10 +2,13 @@
 
 #include <future>
 
+#include "backend/gpu/ferry.hpp"
+
 namespace gsnccl {
 
 Gpu::Gpu(Messenger& messenger, const Device& device, bool tracks_graphs)
     : messenger_(messenger), device_(device), tracks_graphs_(tracks_graphs) {
+  load_ferry_kernels();
   fill_and_wait(failed(), 0, sizeof(uint32_t));
   messenger_.health().listen(alarm_.get());
 }

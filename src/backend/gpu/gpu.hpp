@@ -28,12 +28,20 @@ class Gpu {
   Pool& buffers() { return buffers_; }
   Pool& tables() { return tables_; }
 
+  // Each is made when it is first asked for. The first is for transfers that wait for no peer, and
+  // the second for exchanges of the library's own.
+  cudaStream_t side_stream() { return made(side_stream_); }
+  cudaStream_t race_stream() { return made(race_stream_); }
+
   uint32_t* failed() const { return reinterpret_cast<uint32_t*>(failed_->data); }
   // After a failure: sets that word to the communicator's status, in the stream's order.
   void mark_failed(cudaStream_t stream) const;
   Alarm* alarm() const { return alarm_.get(); }
 
  private:
+  static cudaStream_t made(Stream& stream) {
+    return (stream ? stream : stream = make_stream()).get();
+  }
   void release_kernels(const std::function<void()>& abort) noexcept;
 
   Messenger& messenger_;
@@ -44,6 +52,7 @@ class Gpu {
   Pool tables_{device_.ordinal};
   std::shared_ptr<Alarm> alarm_ = allocate_pinned<Alarm>();
   std::shared_ptr<const Pool::Block> failed_ = tables_.allocate(sizeof(uint32_t));
+  Stream side_stream_, race_stream_;
   std::optional<Watchdog> watchdog_;
 };
 

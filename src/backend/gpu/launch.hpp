@@ -105,7 +105,4 @@ void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<c
 // Tells the watchdog that the transfer is over.
 void launch_delivery_note(Vigil* vigil, cudaStream_t stream);
 
-// Stores and loads a word the way exchanges do, for a transport's self-check.
-void launch_word_copy(const uint64_t* from, uint64_t* to, cudaStream_t stream);
-
 }  // namespace gsnccl

@@ -5,7 +5,8 @@
 namespace gsnccl {
 
 Watchdog::Watchdog(Messenger& messenger, std::function<void()> poll, std::function<void()> release)
-    : health_(messenger.health()),
+    : messenger_(messenger),
+      health_(messenger.health()),
       ledger_(messenger.ledger()),
       poll_(std::move(poll)),
       release_(std::move(release)),
@@ -41,6 +42,28 @@ void Watchdog::poll() {
   }
 }
 
+// On a further thread, unless the last is still at it. A waiting kernel can hold up an MPI that
+// calls CUDA, and with it all its callers. Only this thread can then release that kernel.
+template <class Work>
+void Watchdog::use_table(Work work) noexcept {
+  using namespace std::chrono_literals;
+  if (!messenger_.takes_any_thread() ||
+      (table_user_.valid() && table_user_.wait_for(10ms) != std::future_status::ready))
+    return;
+  try {
+    table_user_ = std::async(std::launch::async, [this, work = std::move(work)] {
+      Health::on_own_thread = true;
+      try {
+        work();
+      } catch (...) {
+        if (!health_.failed()) health_.record(current_error());
+      }
+    });
+    table_user_.wait_for(10ms);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the deadline still holds.
+  }
+}
+
 void Watchdog::look_at(Watched& entry) {
   const Vigil now{peek(entry.vigil->transfer), std::atomic_ref(entry.vigil->peer),
                   std::atomic_ref(entry.vigil->ticks)};
@@ -54,6 +77,8 @@ void Watchdog::look_at(Watched& entry) {
     entry.patience = {};
   if (!entry.patience.is_due(health_)) return;
 
+  use_table([this, peers = *entry.peers] { ledger_.correspond(peers); });
+  health_.check();
   const std::vector awaited = is_polling ? std::vector{now.peer} : entry.whole_peers;
   for (const Account* account : entry.peers->accounts) ledger_.compare(account->rank);
   for (const int peer : awaited) {
@@ -65,6 +90,7 @@ void Watchdog::look_at(Watched& entry) {
 
 void Watchdog::run(const std::stop_token& stop) {
   constexpr std::chrono::milliseconds kPeriod{20};
+  Health::on_own_thread = true;
   try {
     std::unique_lock lock(mutex_);
     while (!health_.failed()) {
@@ -79,6 +105,7 @@ void Watchdog::run(const std::stop_token& stop) {
     const std::scoped_lock lock(mutex_);
     for (Watched& entry : watched_) std::atomic_ref(entry.vigil->abort) = health_.status();
   }
+  use_table([this] { messenger_.warn_contacts(); });
   release_();
 }
 

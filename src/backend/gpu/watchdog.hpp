@@ -1,9 +1,11 @@
 // A thread that keeps the deadlines of device exchanges, and looks into slow ones, while the caller
-// only waits on a stream or replays a graph. It sends and receives no messages.
+// only waits on a stream or replays a graph. If the messaging table lets it, it also keeps up the
+// ledger's notes, and warns other ranks of a failure.
 #pragma once
 
 #include <condition_variable>
 #include <functional>
+#include <future>
 #include <list>
 #include <thread>
 
@@ -33,14 +35,18 @@ class Watchdog {
   void run(const std::stop_token& stop);
   void poll();
   void look_at(Watched& entry);
+  template <class Work>
+  void use_table(Work work) noexcept;
 
+  Messenger& messenger_;
   Health& health_;
-  const Ledger& ledger_;
+  Ledger& ledger_;
   std::function<void()> poll_, release_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::vector<std::shared_ptr<Vigils>> pinned_;
   std::list<Watched> watched_, idle_;
+  std::future<void> table_user_;
   std::jthread thread_;  // last, so that it ends first
 };
 

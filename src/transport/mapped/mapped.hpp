@@ -7,6 +7,7 @@
 
 namespace gsnccl {
 
-std::unique_ptr<Transport> make_mapped_transport(Gpu& gpu);
+// If it `is_forced`, it takes every peer that it can reach, however far away.
+std::unique_ptr<Transport> make_mapped_transport(Gpu& gpu, bool is_forced);
 
 }  // namespace gsnccl

@@ -40,7 +40,7 @@ class MessagesTransport final : public Transport {
 
   gsnccl_transport id() const override { return GSNCCL_TRANSPORT_HOST; }
 
-  Traits traits(std::span<const int> /*ranks*/) const override {
+  Traits traits(const RouteRequest& /*request*/) const override {
     return {.driven_by_kernels = false, .blocks_host = true, .uncapturable = "the host sends them"};
   }
 

@@ -29,12 +29,11 @@ class NcclCommunicator {
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
   ~NcclCommunicator();
 
-  bool is_started() const { return started_; }
-
   // These two are collective. The first makes the communicator, unless there is one. The second
-  // also connects the peers now, since the first use of one blocks the host.
+  // also connects the peers now, since the first use of one blocks the host. If that fails, so does
+  // gsnccl's communicator, unless NCCL `is_spare`: then it is only ended.
   ncclComm_t start(Setup& setup);
-  void connect(Setup& setup, std::span<const int> peers);
+  void connect(Setup& setup, std::span<const int> peers, bool is_spare);
 
   // A stream on which transfers run beside the caller's work, once it is connected.
   cudaStream_t side_stream() const { return side_stream_.get(); }

@@ -63,7 +63,7 @@ ncclComm_t NcclCommunicator::start(Setup& setup) {
   return comm_ = made->load();
 }
 
-void NcclCommunicator::connect(Setup& setup, std::span<const int> peers) {
+void NcclCommunicator::connect(Setup& setup, std::span<const int> peers, bool is_spare) {
   start(setup);
   std::vector<WholeMessages::Pair> greetings;
   std::shared_ptr<const Pool::Block> block;
@@ -84,7 +84,7 @@ void NcclCommunicator::connect(Setup& setup, std::span<const int> peers) {
     }
   });
   setup.agree();
-  health_.critical([&] {
+  try {
     const std::scoped_lock lock(mutex_);
     std::future<void> part;
     setup.attempt([&] {
@@ -100,7 +100,16 @@ void NcclCommunicator::connect(Setup& setup, std::span<const int> peers) {
     });
     await_handshake(setup, health_, std::move(part),
                     [&] { return "connect to " + peers_in(greetings).names(); });
-  });
+  } catch (...) {
+    const Error error = current_error();
+    if (!is_spare || borrowed_ || health_.failed() || error.status() != GSNCCL_ERROR_NCCL)
+      health_.raise(error);
+    abort();
+    started_ = false;
+    connected_.clear();
+    order_.reset();
+    throw;
+  }
 }
 
 }  // namespace gsnccl

@@ -1,8 +1,9 @@
 #include "transport/nccl/nccl.hpp"
 
-#include <thread>
+#include <set>
 
 #include "core/environment.hpp"
+#include "transport/aside.hpp"
 #include "transport/nccl/communicator.hpp"
 
 namespace gsnccl {
@@ -24,19 +25,11 @@ class NcclRoute final : public Route {
     messages_.place(block_->data, ports);
   }
 
-  // After a failure the caller's stream may not have waited for the transfer.
-  ~NcclRoute() override {
-    while (!device_.is_lost() && !transferred_.is_reached()) std::this_thread::yield();
-  }
-
   void start(const Call& call, Runner& runner, bool overlap) override {
     part_.pairs = messages_.of(call);
-    part_.stream = StreamState(static_cast<cudaStream_t>(call.stream));
-    aside_ = overlap ? &runner : nullptr;
-    if (overlap) {
-      packed_.set(part_.stream);
-      part_.stream = packed_.branch(side_stream(call), call.captured);
-    }
+    part_.stream = overlap ? aside_.leave(call, part_.comm->side_stream())
+                           : StreamState(static_cast<cudaStream_t>(call.stream));
+    runner_ = overlap ? &runner : nullptr;
     if (grouped != nullptr) return grouped->push_back(this);
     NcclCommunicator::transfer({&part_, 1});
     mark_transfer();
@@ -45,7 +38,7 @@ class NcclRoute final : public Route {
   bool is_ready(const Call& /*call*/) override { return true; }
 
   void finish(const Call& call) override {
-    if (aside_ != nullptr) transferred_.follow(StreamState(static_cast<cudaStream_t>(call.stream)));
+    if (runner_ != nullptr) aside_.rejoin(call);
   }
 
   int64_t bytes() const override { return block_->bytes; }
@@ -53,28 +46,19 @@ class NcclRoute final : public Route {
   const NcclCommunicator::Part& part() const { return part_; }
 
   void mark_transfer() {
-    if (aside_ == nullptr) return;
+    if (runner_ == nullptr) return;
     const DeviceScope scope(&device_);
-    aside_->note_delivery(part_.stream.stream);
-    transferred_.set(part_.stream);
+    runner_->note_delivery(part_.stream.stream);
+    aside_.mark(part_.stream);
   }
 
  private:
-  // A stream stays in a capture until that ends, so captures do not get the common one.
-  cudaStream_t side_stream(const Call& call) {
-    if (!call.captured) return part_.comm->side_stream();
-    const SetupScope scope(&device_);
-    if (!captured_stream_) captured_stream_ = make_stream();
-    return captured_stream_.get();
-  }
-
   const Device& device_;
   WholeMessages messages_;
   std::shared_ptr<const Pool::Block> block_;
   NcclCommunicator::Part part_;
-  Runner* aside_ = nullptr;  // set while the transfer is on a side stream
-  StreamMark packed_, transferred_;
-  Stream captured_stream_;
+  Runner* runner_ = nullptr;  // set while the transfer is on a side stream
+  Aside aside_{device_};      // last, since its end waits for the transfer
 };
 
 class Nccl final : public NcclTransport {
@@ -82,22 +66,12 @@ class Nccl final : public NcclTransport {
   Nccl(Gpu& gpu, void* borrowed) : gpu_(gpu), comm_(gpu, static_cast<ncclComm_t>(borrowed)) {}
 
   gsnccl_transport id() const override { return GSNCCL_TRANSPORT_NCCL; }
-  Traits traits(std::span<const int> /*ranks*/) const override {
+  Traits traits(const RouteRequest& /*request*/) const override {
     return {.driven_by_kernels = false};
   }
 
-  // NCCL's start-up involves every rank, as soon as any needs it.
-  void connect(Setup& setup, std::span<const int> /*linked*/, std::span<Link> strangers) override {
-    std::vector<int> peers;
-    setup.attempt([&] {
-      for (Link& link : strangers) {
-        if (link.transport != nullptr) continue;
-        link.transport = this;
-        if (link.reason.empty()) link.reason = "the NCCL transport was asked for";
-        peers.push_back(link.rank);
-      }
-    });
-    if (setup.agree(peers.empty() ? 0 : 1) != 0) comm_.connect(setup, peers);
+  void reach(Setup& setup, std::span<const int> ranks, bool has_rival) override {
+    comm_.connect(setup, ranks, has_rival);
   }
 
   std::unique_ptr<Route> open(Setup& setup, const RouteRequest& request,
@@ -109,7 +83,6 @@ class Nccl final : public NcclTransport {
 
   void poll() override { comm_.poll(); }
   void abort() noexcept override { comm_.abort(); }
-  bool is_started() const override { return comm_.is_started(); }
 
   void* lend() override {
     Setup setup(gpu_.messenger(), Purpose::kLend);

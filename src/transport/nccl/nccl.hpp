@@ -1,5 +1,5 @@
-// The transport for device memory that cannot be mapped, and the NCCL communicators that the C
-// interface borrows and lends. Their handles are ncclComm_t.
+// The transport for device memory over NCCL, and the NCCL communicators that the C interface
+// borrows and lends. Their handles are ncclComm_t.
 #pragma once
 
 #include "backend/gpu/gpu.hpp"
@@ -12,7 +12,6 @@ class NcclTransport : public Transport {
   // `borrowed` may be null.
   static std::unique_ptr<NcclTransport> make(Gpu& gpu, void* borrowed);
 
-  virtual bool is_started() const = 0;
   // Collective the first time.
   virtual void* lend() = 0;
 };

@@ -1,0 +1,30 @@
+// A relayed route: its buffers, and what the caller's thread does for a round.
+#pragma once
+
+#include <set>
+
+#include "transport/relay/courier.hpp"
+#include "transport/relay/relay.hpp"
+
+namespace gsnccl {
+
+// What the routes of both relays share.
+struct RelayOffice {
+  Gpu& gpu;
+  RelayTerms terms;
+  std::shared_ptr<Courier> courier;  // from the first route on, unless exchanges may block
+  std::set<Traffic> channels;        // in use
+  std::shared_ptr<Pool> pool = std::make_shared<Pool>(gpu.device().ordinal);
+};
+
+enum class Buffers : uint8_t {
+  kPolled,  // in host memory, like the next
+  kWhole,
+  kOnDevice
+};
+
+// The peers make the same call. Failures go to `setup`.
+std::unique_ptr<Route> open_relayed(Setup& setup, RelayOffice& office, Buffers buffers,
+                                    const RouteRequest& request, std::vector<Port>& ports);
+
+}  // namespace gsnccl
