@@ -5,32 +5,10 @@
 
 #include "support/exchange.hpp"
 #include "support/rank_test.hpp"
+#include "support/variable.hpp"
 
 namespace test {
 namespace {
-
-// Sets an environment variable on all ranks, while no thread rank reads it.
-class Variable {
- public:
-  Variable(const Rank& rank, const char* name, const char* value) : rank_(&rank), name_(name) {
-    set(value);
-  }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { set(nullptr); }
-
- private:
-  void set(const char* value) const {
-    rank_->barrier();
-    if (rank_->index == rank_->team->first_rank_here()) {
-      EXPECT((value != nullptr ? setenv(name_, value, 1) : unsetenv(name_)) == 0);
-    }
-    rank_->barrier();
-  }
-
-  const Rank* rank_;
-  const char* name_;
-};
 
 // It costs no GPU time.
 gsnccl_comm_config host_only(const Rank& rank) {
@@ -120,6 +98,9 @@ RANK_TEST("a bad config on one rank is refused on all", "[config]") {
   refused([](Config& c) { c.size = 4096; }, {"size", "4096"});
   refused([](Config& c) { c.device = -5; }, {"device", "-5"});
   refused([](Config& c) { c.transport = 44; }, {"transport", "44"});
+  refused([](Config& c) { c.remote_transport = GSNCCL_TRANSPORT_DIRECT; },
+          {"remote_transport", "1"});
+  refused([](Config& c) { c.may_block = 2; }, {"may_block", "2"});
   refused([](Config& c) { c.timeout = -3; }, {"timeout", "-3"});
   refused([](Config& c) { c.timeout = std::numeric_limits<double>::quiet_NaN(); },
           {"timeout", "nan"});
@@ -151,6 +132,38 @@ RANK_TEST("a misspelt variable is refused, unless the config overrules it", "[co
   };
   for (const char* value : {"ncll", "hosts"}) refused("GSNCCL_TRANSPORT", value);
   for (const char* value : {"soon", "10s", "-4", "nan"}) refused("GSNCCL_TIMEOUT", value);
+}
+
+RANK_TEST("a misspelt variable for the ways between hosts is refused", "[config]") {
+  for (const auto& [name, value] : {std::pair{"GSNCCL_REMOTE_TRANSPORT", "direct"},
+                                    {"GSNCCL_MAY_BLOCK", "2"},
+                                    {"GSNCCL_GPU_AWARE_MPI", "maybe"}}) {
+    const Variable variable(rank, name, value);
+    expect_refused(rank, nullptr, {name, value});
+  }
+  const Variable remote(rank, "GSNCCL_REMOTE_TRANSPORT", " Relay-Device\r");
+  const Variable may_block(rank, "GSNCCL_MAY_BLOCK", " Yes ");
+  const Comm comm(rank, host_only(rank));
+}
+
+RANK_TEST("a host-only plan builds nothing on the device", "[config][quick]") {
+  gsnccl_plan_config config = default_plan_config();
+  config.host_only = 1;
+  const Comm comm(rank, rank.config());
+  const Pattern pattern = shared_and_local(rank.ranks, 3);
+  const Ids& ids = pattern.parts[rank.index].ids;
+  gsnccl_plan* made = nullptr;
+  ok(gsnccl_init_ids(comm.get(), std::ssize(ids), ids.data(), &config, &made));
+  const Plan plan(rank, pattern, made);
+  Exchange(plan, {.device = false}).apply_and_check();
+  EXPECT_THAT(plan.info().device_table_bytes + plan.info().device_buffer_bytes, ==, 0);
+  EXPECT(query(comm.get()).pool_bytes == 0 && query(comm.get()).uses_nccl == 0);
+  for (const gsnccl_peer_info& peer : plan.peers()) EXPECT(peer.transport == GSNCCL_TRANSPORT_HOST);
+  if (on_device()) expect_error(Exchange(plan).apply(), GSNCCL_ERROR_ARGUMENT, {"host_only"});
+
+  // Its peers are no strangers to the next plan, but their GPUs are.
+  const Plan usual(rank, comm.get(), pattern);
+  Exchange(usual).apply_and_check();
 }
 
 RANK_TEST("a communicator with a live plan is busy", "[config]") {

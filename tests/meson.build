@@ -35,6 +35,19 @@ table_tests = executable(
 )
 test('tables', table_tests, suite: 'host', timeout: 120)
 
+# Likewise the relay's thread, for the thread sanitizer.
+courier_flags = get_option('sanitized_tests') ? ['-fsanitize=thread'] : []
+transport_tests = executable(
+  'gsnccl-transport-tests',
+  ['courier_test.cpp', 'distance_test.cpp', courier_sources, messaging_sources],
+  objects: gsnccl.extract_objects(transport_test_sources),
+  include_directories: [public_include, source_include],
+  dependencies: [catch2_main_dep, cuda_dep, threads_dep, dependency('dl')],
+  cpp_args: courier_flags + ['-O0', '-g1', '-U_FORTIFY_SOURCE'],
+  link_args: courier_flags,
+)
+test('transports', transport_tests, env: {'TSAN_OPTIONS': 'halt_on_error=1'}, suite: 'host', timeout: 120)
+
 # What orders the ranks' threads, and so what the thread sanitizer must see.
 team_sources = files('support/main.cpp', 'support/rank.cpp', 'support/team.cpp', 'support/thread_network.cpp')
 test_sources = files(
@@ -58,6 +71,7 @@ test_sources = files(
   'flight_test.cpp',
   'streams_test.cpp',
   'graphs_test.cpp',
+  'ways_test.cpp',
   'queries_test.cpp',
   'ghosts_test.cpp',
   'box_test.cpp',
@@ -112,6 +126,7 @@ runs = {
   'host, faults': ['host', 2, ['[faults]']],
   'host, slips': ['host', 2, ['[slips]']],
   'host, slips on 3 ranks': ['host', 3, ['[slips]', '--cases', '14']],
+  'host, MPI with threads': ['host', 2, ['--relay', 'thread', '--transport', 'apart', '[quick],[slips]', '--cases', '7']],
   'host, slips between hosts': ['host', 2, ['--transport', 'apart', '[slips],[faults]']],
   'host, soak and leaks': ['host', 2, ['[soak],[leaks]', '--exchanges', '20000', '--cycles', '2100']],
   'host, limits': ['host', 2, ['[limits]~a message over*']],
@@ -128,6 +143,7 @@ runs = {
   'device, direct': ['device', 4, device + ['--transport', 'direct']],
   'device, NCCL': ['device', 3, device + ['--transport', 'nccl', '[quick]']],
   'device, mixed': ['device', 4, device + ['--transport', 'mixed', '[quick]']],
+  'device, relay': ['device', 4, device + ['--transport', 'mixed', '--relay', 'thread', '[quick],[relay]']],
   'device, shared NCCL': ['device', 2, device + ['[lent]']],
   'device, faults': ['device', 2, device + ['--transport', 'direct', '[faults],[slips]']],
   'device, 3 threads': ['device', 0, device + ['--threads', '3']],

@@ -104,20 +104,20 @@ int transport_to(const Rank& rank, int peer) {
   const std::string& chosen = options().transport;
   if (query(rank.comm).device < 0) return GSNCCL_TRANSPORT_HOST;
   if (chosen == "auto") return 0;
-  if (chosen == "nccl" || (chosen == "mixed" && peer / 2 != rank.index / 2))
-    return GSNCCL_TRANSPORT_NCCL;
-  return GSNCCL_TRANSPORT_DIRECT;
+  if (transport_named(chosen) > 0) return transport_named(chosen);
+  if (chosen == "mixed" && peer / 2 == rank.index / 2)
+    return std::getenv("GSNCCL_TEST_DISTANCE") == nullptr ? GSNCCL_TRANSPORT_DIRECT : 0;
+  return options().relay == "off" ? GSNCCL_TRANSPORT_NCCL : transport_named(options().remote);
 }
 
 RANK_TEST("each peer has the transport that was asked for, and a reason", "[queries][quick]") {
+  const bool used_nccl = query(rank.comm).uses_nccl != 0;
   const Plan plan(rank, all_to_all(rank.ranks, 2));
-  bool over_nccl = false;
+  bool over_nccl = used_nccl || mentions(plan.info().choice, "by nccl");
   for (const gsnccl_peer_info& peer : plan.peers()) {
     const Note note(std::string("a peer with the reason: ") + peer.reason);
     const int wanted = transport_to(rank, peer.rank);
-    EXPECT(wanted == 0 ? peer.transport == GSNCCL_TRANSPORT_DIRECT ||
-                             peer.transport == GSNCCL_TRANSPORT_NCCL
-                       : peer.transport == wanted);
+    EXPECT(wanted == 0 ? peer.transport != GSNCCL_TRANSPORT_HOST : peer.transport == wanted);
     EXPECT(std::strlen(peer.reason) > 0);
     over_nccl = over_nccl || peer.transport == GSNCCL_TRANSPORT_NCCL;
   }

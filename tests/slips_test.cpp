@@ -151,8 +151,9 @@ void disagree(Rank& rank, const Call& usual, const Call& odd, int tag = GSNCCL_T
   rank.barrier();
   doomed.expect_failure(exchange, [&] {
     const int status = tag == GSNCCL_TAG_APPLY ? exchange.apply() : send_and_wait(exchange, tag);
-    // Between hosts only messages tell, and those move only inside a call.
-    if (options().transport == "apart") std::ignore = doomed.outcome(status, plan, tag);
+    // Between hosts only messages tell, and without a thread those move only inside a call.
+    if (options().transport == "apart" && options().relay != "thread")
+      std::ignore = doomed.outcome(status, plan, tag);
     return status;
   });
   doomed.expect_failed(kMismatch);

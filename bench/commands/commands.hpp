@@ -47,7 +47,7 @@ inline const Names kExchangeContenders{"gsnccl",    "split", "graph", "nccl",   
                                        "one-group", "empty", "work",  "overlap", "profiled"};
 int run_exchange(const Options& options);
 
-inline const Names kHostsContenders{"gsnccl",    "relay",  "relay-pinned", "blocking", "nccl",
+inline const Names kHostsContenders{"gsnccl",    "relay",  "relay-device", "blocking", "nccl",
                                     "one-group", "staged", "gpu-aware",    "wire"};
 int run_hosts(const Options& options);
 

@@ -19,7 +19,7 @@ class Setting {
  public:
   Setting(const char* name, const char* value) : name_(name) {
     if (const char* before = std::getenv(name)) before_ = before;
-    if (value != nullptr) setenv(name, value, 1);
+    setenv(name, value, 1);
   }
   Setting(const Setting&) = delete;
   Setting& operator=(const Setting&) = delete;
@@ -39,18 +39,15 @@ struct Forced {
 // All are made before any plan is, since NCCL's threads may read the environment at any time.
 std::vector<Forced> forced_ways(const RaceOptions& options) {
   std::vector<Forced> ways;
-  const auto force = [&](const char* name, const char* transport, const char* may_block,
-                         const char* gpu_aware = nullptr) {
+  const auto force = [&](const char* name, const char* transport, const char* may_block) {
     if (!options.wants(name)) return;
     const Setting remote("GSNCCL_REMOTE_TRANSPORT", transport),
-        blocks("GSNCCL_MAY_BLOCK", may_block), aware("GSNCCL_GPU_AWARE_MPI", gpu_aware);
+        blocks("GSNCCL_MAY_BLOCK", may_block);
     ways.emplace_back(Forced{name, transport}).comm.get();
   };
-  if (mpi_takes_threads()) {
-    force("relay", "relay", "0");
-    if (mpi_is_gpu_aware()) force("relay-pinned", "relay", "0", "0");
-  }
+  if (mpi_takes_threads()) force("relay", "relay", "0");
   force("blocking", "relay", "1");
+  if (mpi_is_gpu_aware()) force("relay-device", "relay-device", "1");
   force("nccl", "nccl", "0");
   return ways;
 }
@@ -98,9 +95,13 @@ class Contest {
     enter("gsnccl", plan.apply(GSNCCL_COPY));
     for (Forced& way : forced_) {
       if (!wanted(way.name)) continue;
-      const Plan forced = halo_plan(way.comm, count, pattern.halo);
-      // GSNCCL_TRANSPORT may have overruled it, and a column must be what its name says.
-      if (forced.transport() == way.transport) enter(way.name, forced.apply(GSNCCL_COPY));
+      try {
+        const Plan forced = halo_plan(way.comm, count, pattern.halo);
+        // GSNCCL_TRANSPORT may have overruled it, and a column must be what its name says.
+        if (forced.transport() == way.transport) enter(way.name, forced.apply(GSNCCL_COPY));
+      } catch (const gsnccl::Error& error) {
+        if (error.status() != GSNCCL_ERROR_ARGUMENT) throw;  // that says that it is not open
+      }
     }
     if (on_device && wanted("one-group")) {
       enter("one-group", one_group_copy(nccl_.get(), pattern.halo));
@@ -120,13 +121,13 @@ class Contest {
         .add("peers", plan.transport())
         .add_timings(race, kHostsContenders)
         .add_speed_ups(race, {"one-group", "staged", "gpu-aware"})
-        .add_ratio("x-forced", race.best({"relay", "relay-pinned", "nccl"}), race.best({"gsnccl"}))
+        .add_ratio("x-forced", race.best({"relay", "nccl"}), race.best({"gsnccl"}))
         .add_ratio("nccl-x-one-group", race.best({"one-group"}), race.best({"nccl"}))
         .add_number("above-wire", ours)
         .add_number("group-above-wire", theirs)
         .add_ratio("share", ours, theirs)
         .add("plan-ms", max_over_ranks(set_up) * 1e3)
-        .add("reason", plan->peer(0).reason);
+        .add("choice", plan->info().choice);
   }
 
  private:
@@ -150,9 +151,9 @@ int run_hosts(const Options& options) {
       {std::string("every rank copies to every rank of the other hosts; ") + kTimingLegend,
        "gsnccl has default settings; a way that is not open is blank",
        "relay, nccl and blocking are forced; blocking is the relay on the calling thread",
-       "relay-pinned is the relay when it gives a GPU-aware MPI no device memory",
+       "relay-device blocks too, and gives a GPU-aware MPI device memory",
        "staged is MPI from pinned memory; wire is the same messages between host buffers",
-       "x-NAME is gsnccl's speed-up; x-forced is that over its best forced way but blocking",
+       "x-NAME is gsnccl's speed-up; x-forced is that over its best forced way that does not block",
        "share is gsnccl's time above the wire over one-group's",
        "a row with a pause times single calls, each up to the end of its stream",
        "plan-ms is the making of gsnccl's plan, which may start NCCL"});

@@ -37,7 +37,7 @@ std::string Plan::transport() const {
   std::array<int32_t, 1> used{};
   for (int32_t p = 0; p < plan_->info().peers; ++p) used[0] |= 1 << plan_->peer(p).transport;
   reduce_over_ranks(used, MPI_BOR);
-  constexpr std::array kNames{"auto", "direct", "nccl", "host", "relay"};
+  constexpr std::array kNames{"auto", "direct", "nccl", "host", "relay", "relay-device"};
   std::string names;
   for (size_t transport = 0; transport < kNames.size(); ++transport) {
     if ((used[0] >> transport & 1) != 0) names += std::string("+") + kNames[transport];

@@ -145,7 +145,7 @@ TABLES = {
     "hosts": table("hosts" + BETWEEN_HOSTS, f"hosts doubles peers gsnccl {BY_HAND}", steady),
     "hosts-ways": table(
         "hosts" + BETWEEN_HOSTS,
-        "hosts doubles relay relay-pinned blocking nccl x-forced nccl-x-one-group "
+        "hosts doubles relay relay-device blocking nccl x-forced nccl-x-one-group "
         "wire above-wire group-above-wire share",
         steady,
     ),

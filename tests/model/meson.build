@@ -1,10 +1,14 @@
 # Three tags with every value marked would be too many states, so each search stresses one side.
 direct_model = files('direct.pml')
+relay_model = files('relay.pml')
 model_searches = {
   'three tags': ['holds', direct_model, '-DTAGS=3'],
   'marked values': ['holds', direct_model, '-DTAGS=1', '-DWORDS=2', '-DMARKING_TAGS=1'],
   'two tags and marked values': ['holds', direct_model, '-DTAGS=2', '-DMARKING_TAGS=1'],
   'wrong without the acknowledgement': ['fails', direct_model, '-DTAGS=3', '-DACKNOWLEDGE=0'],
+  'the relay': ['holds', relay_model],
+  'the relay, stuck if the kernel does not wait': ['hangs', relay_model, '-DFREE_OUTBOX=0'],
+  'the relay, stuck if the thread does not wait': ['hangs', relay_model, '-DFREE_INBOX=0'],
 }
 foreach name, search : model_searches
   test(name, find_program('check'), args: search, suite: 'model', timeout: 300)

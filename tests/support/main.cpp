@@ -87,6 +87,12 @@ const char* missing_for(const std::string& tags) {
   const bool alone = job.team->ranks() == 1;
   if ((mentions(tags, "[gpu]") || mentions(tags, "[graph]")) && !on_device()) return "a GPU";
   if (mentions(tags, "[graph]") && threads && !alone) return "a process for each rank";
+  if (mentions(tags, "[graph]") && options().relay == "caller")
+    return "exchanges that do not block";
+  if (mentions(tags, "[relay]") &&
+      (threads || alone || !on_device() || options().relay != "thread"))
+    return "--relay thread, a GPU and two processes";
+  if (mentions(tags, "[caller]") && options().relay == "thread") return "MPI without threads";
   if (mentions(tags, "[ipc]") && (threads || options().transport != "direct"))
     return "--transport direct, between processes";
   if (mentions(tags, "[peers]") && alone) return "two ranks";
@@ -100,8 +106,10 @@ void add_options(Catch::Session& session) {
   using Catch::Clara::Opt;
   Options& chosen = options();
   session.cli(session.cli() | Opt(chosen.memory, "host|device")["--memory"]("where fields lie") |
-              Opt(chosen.transport, "auto|direct|nccl|mixed|apart")["--transport"](
+              Opt(chosen.transport, "name|mixed|apart")["--transport"](
                   "mixed takes each pair of ranks for a host, and apart each rank") |
+              Opt(chosen.remote, "name")["--remote"]("the transport between those hosts") |
+              Opt(chosen.relay, "off|thread|caller")["--relay"]("what may run the relay") |
               Opt(chosen.threads, "ranks")["--threads"]("run ranks as threads, without MPI") |
               Opt(chosen.mesh)["--mesh"]("the threads are the ranks of a device mesh") |
               Opt(chosen.cases, "number")["--cases"]("of each [property] test") |
@@ -114,13 +122,15 @@ bool options_are_valid() {
   const std::string& transport = options().transport;
   return (on_device() || options().memory == "host") &&
          (!options().mesh || options().threads > 0) &&
-         (transport == "auto" || transport == "direct" || transport == "nccl" ||
-          transport == "mixed" || transport == "apart");
+         (transport_named(transport) >= 0 || transport == "mixed" || transport == "apart") &&
+         transport_named(options().remote) >= 0 &&
+         (options().relay == "off" || options().relay == "thread" || options().relay == "caller");
 }
 
 void prepare_environment() {
-  unsetenv("GSNCCL_TRANSPORT");
-  unsetenv("GSNCCL_TIMEOUT");
+  for (const char* name :
+       {"GSNCCL_TRANSPORT", "GSNCCL_REMOTE_TRANSPORT", "GSNCCL_MAY_BLOCK", "GSNCCL_TIMEOUT"})
+    unsetenv(name);
   // NCCL refuses two ranks on one GPU, unless it is told not to or takes them for two hosts.
   if (on_device() && job.team->processes_on_node() > device_count() &&
       std::getenv("NCCL_MULTI_RANK_GPU_ENABLE") == nullptr) {
@@ -175,8 +185,7 @@ int main(int argc, char** argv) {
   if (const int status = session.applyCommandLine(argc, argv)) return status;
   if (session.configData().showHelp) return EXIT_SUCCESS;
   if (!test::options_are_valid()) {
-    std::fputs("Unknown --memory or --transport, or --mesh without --threads; see --help.\n",
-               stderr);
+    std::fputs("An option has an unknown value, or --mesh lacks --threads; see --help.\n", stderr);
     return EXIT_FAILURE;
   }
   const int threads = test::options().threads;

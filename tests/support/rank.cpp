@@ -1,6 +1,7 @@
 #include "rank.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <exception>
 #include <thread>
@@ -19,6 +20,12 @@ Options& options() {
   return chosen;
 }
 
+int transport_named(const std::string& name) {
+  const std::array<std::string, 6> names{"auto", "direct", "nccl", "host", "relay", "relay-device"};
+  const auto* found = std::ranges::find(names, name);
+  return found != names.end() ? static_cast<int>(found - names.begin()) : -1;
+}
+
 int Rank::device() const {
   return (options().threads > 0 ? index : team->place_on_node()) % device_count();
 }
@@ -28,8 +35,9 @@ gsnccl_comm_config Rank::config() const {
   ok(gsnccl_comm_config_init(&config, sizeof config));
   config.timeout = kPatienceSeconds;
   const std::string& transport = options().transport;
-  if (transport == "direct") config.transport = GSNCCL_TRANSPORT_DIRECT;
-  if (transport == "nccl") config.transport = GSNCCL_TRANSPORT_NCCL;
+  config.transport = std::max(transport_named(transport), 0);
+  config.remote_transport = transport_named(options().remote);
+  config.may_block = options().relay == "caller" ? 1 : 0;
   if (transport == "mixed") config.direct_domain = index / 2;
   if (transport == "apart") config.direct_domain = index;
   return config;

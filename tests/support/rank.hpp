@@ -18,6 +18,8 @@ namespace test {
 struct Options {
   std::string memory = "host";
   std::string transport = "auto";
+  std::string remote = "auto";
+  std::string relay = "off";
   int threads = 0;
   bool mesh = false;
   int cases = 40;
@@ -28,6 +30,9 @@ struct Options {
 
 Options& options();
 inline bool on_device() { return options().memory == "device"; }
+
+// The gsnccl_transport of this name, or -1.
+int transport_named(const std::string& name);
 
 struct Rank {
   Team* team = nullptr;

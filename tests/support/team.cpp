@@ -5,6 +5,8 @@
 #include <barrier>
 #include <thread>
 
+#include "rank.hpp"
+
 namespace test {
 namespace {
 
@@ -12,7 +14,9 @@ class MpiTeam final : public Team {
  public:
   MpiTeam() {
     int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+    MPI_Init_thread(nullptr, nullptr,
+                    options().relay == "thread" ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
+                    &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
     MPI_Comm node = MPI_COMM_NULL;
