@@ -85,6 +85,7 @@ if get_option('python') != ''
   subdir('python')
 endif
 if mpi_dep.found()
+  subdir('gslib')
   subdir('examples/poisson')
 endif
 if get_option('bench').disable_auto_if(meson.is_subproject()).require(mpi_dep.found()).allowed()

@@ -1,6 +1,7 @@
 subdir('project')
 subdir('model')
 subdir('petsc')
+subdir('gslib')
 
 catch2_dep = dependency('catch2', version: '>=3.3', required: get_option('tests'), include_type: 'system')
 if not catch2_dep.found()
