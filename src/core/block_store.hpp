@@ -14,6 +14,8 @@ namespace gsnccl {
 template <class T, size_t kAlignment>
 class BlockStore {
  public:
+  void reserve(size_t values) { values_.reserve(values); }
+
   // Where the block starts.
   size_t add(std::span<const T> block) {
     const std::string_view bytes(reinterpret_cast<const char*>(block.data()), block.size_bytes());

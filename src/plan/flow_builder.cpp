@@ -1,6 +1,7 @@
 #include "plan/flow_builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/radix_sort.hpp"
@@ -101,6 +102,32 @@ void FlowBuilder::add_moves(End from, End to, bool old_first) {
   bulk_[from.region == kFieldRegion ? kLocal : kReceive].push_back(slice);
 }
 
+void FlowBuilder::add_alike(const Row& row, uint32_t rows, std::span<const Line> lines) {
+  const Turn turn = turn_of(kAtWait, row.sources);
+  Slice slice{.column = static_cast<uint32_t>(columns_.size()),
+              .rows = rows,
+              .sources = static_cast<uint16_t>(row.sources.size()),
+              .targets = 1,
+              .copied = static_cast<uint16_t>(row.copied)};
+  const auto add_column = [&](Place place) {
+    if (place.region == kScratchRegion)
+      return columns_.push_back({kScratchRegion, renumbered_[place.index], 1, 0});
+    if (place.region == kOldRegion) slice.old = columns_.size() - slice.column + 1;
+    Line line = lines[place.index];
+    columns_.push_back(encode_column(place.region == kOldRegion ? kFieldRegion : place.region,
+                                     std::span(line).first(rows)));
+  };
+  if (const Place target = row.targets[0]; target.region == kScratchRegion) {
+    written_at_[target.index] = turn;
+    renumbered_.resize(written_at_.size());
+    renumbered_[target.index] = std::exchange(renumbered_count_, renumbered_count_ + rows);
+  }
+  std::ranges::for_each(row.sources, add_column);
+  add_column(row.targets[0]);
+  columns_.push_back(constant_column(divisor_of(row)));
+  bulk_[turn.stage].push_back(slice);
+}
+
 Place FlowBuilder::fold(Places sources, uint32_t copied) {
   if (sources.size() == 1) return sources[0];
   const Place result = next(kScratchRegion);
@@ -153,8 +180,9 @@ inline bool FlowBuilder::has_shape(Turn turn, const Row& row, const Shape& shape
 Column FlowBuilder::encode_column(uint32_t region, std::span<uint32_t> values) {
   const uint32_t start = values[0];
   const uint32_t step = values.size() > 1 ? values[1] - start : 0;
-  const auto uneven = [step](uint32_t a, uint32_t b) { return b - a != step; };
-  if (std::ranges::adjacent_find(values, uneven) == values.end()) return {region, start, step, 0};
+  uint32_t uneven = 0;  // found without a branch, so that the loop vectorises
+  for (size_t r = 1; r < values.size(); ++r) uneven |= values[r] - values[r - 1] - step;
+  if (uneven == 0) return {region, start, step, 0};
   for (uint32_t& value : values) value -= start;
   const size_t list = indices_.add(values);
   require(list <= UINT32_MAX - kSliceRows, "the plan has more than 2^32 connections");
@@ -240,7 +268,7 @@ Flow FlowBuilder::finish() && {
   flow.indices = std::move(indices_).take();
   flow.slots = std::move(slots_);
   if (!flow.indices.empty()) flow.indices.resize(flow.indices.size() + kSliceRows);
-  flow.indices.shrink_to_fit();
+  if (flow.indices.capacity() > flow.indices.size() / 8 * 9) flow.indices.shrink_to_fit();
   return flow;
 }
 

@@ -38,6 +38,9 @@ class FlowBuilder {
   // For a caller that learns the number of peers only after its calls of `add_bulk`.
   void set_peers(size_t peers) { slots_.resize(inbox_region(peers)); }
 
+  // Saves copying, if rows are likely to list up to this many indices.
+  void expect_indices(size_t count) { indices_.reserve(count + kSliceRows); }
+
   // Takes the next unused slots of a message or of the scratch, and returns the first.
   Place next(uint32_t region, size_t slots = 1);
 
@@ -57,6 +60,14 @@ class FlowBuilder {
   // Up to kSliceRows rows that depend on no others, and each move one value. One that moves it into
   // the field folds it with the old value there, which comes first if `old_first`.
   void add_moves(End from, End to, bool old_first);
+
+  // An index for each row of a slice.
+  using Line = std::array<uint32_t, kSliceRows>;
+
+  // Up to kSliceRows rows like `row`, which has up to kRun sources and one target, for the wait.
+  // A place's index picks one of `lines`. In scratch it is the first of `rows` slots, which such
+  // rows write in one stage and read in a later one.
+  void add_alike(const Row& row, uint32_t rows, std::span<const Line> lines);
 
   // Returns a place that holds the fold of `sources` at the wait, and adds a row if that needs one.
   Place fold(Places sources, uint32_t copied = 0);
