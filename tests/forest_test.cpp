@@ -243,6 +243,23 @@ RANK_TEST("random forests", "[forest][quick][property]") {
   }
 }
 
+RANK_TEST("a forest with a few leaves to most roots", "[forest][quick]") {
+  constexpr int kLeaves = 3000;
+  Random& random = rank.random;
+  for (const int apart : {1, 61}) {
+    Forest forest{Indices(rank.ranks, kLeaves / 4 * apart), Origins(rank.ranks)};
+    for (std::vector<Entry>& leaves : forest.leaves) {
+      // Long stretches on one rank or without a root, and then a mixture.
+      for (int k = 0; k < kLeaves; ++k) {
+        const int owner = k < kLeaves / 2 ? k / 150 % (rank.ranks + 1) : random.below(rank.ranks);
+        leaves.push_back(owner == rank.ranks ? kNoRoot
+                                             : Entry{owner, random.below(kLeaves / 4) * apart});
+      }
+    }
+    check_transfers(Plan(rank, forest.pattern(), forest.make(rank)), forest.roots[rank.index]);
+  }
+}
+
 RANK_TEST("the transposed add of a forest is the adjoint", "[forest][quick][property]") {
   for (int round = 0; round < rounds(2); ++round) {
     const Forest forest = random_forest(rank, 60, true);

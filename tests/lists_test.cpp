@@ -80,6 +80,32 @@ RANK_TEST("an entry that receives many values, from one peer and from several", 
   exercise(rank, pattern);
 }
 
+// Entries of one kind receive as many values as each other from each rank, this one included.
+RANK_TEST("many entries that receive alike", "[lists][quick]") {
+  constexpr int kReceivers = 600, kSenders = 50;
+  Random& random = rank.random;
+  // Far apart, receivers share the bits of the sieve. Overlapping, some of them are sent too.
+  for (const auto [apart, overlap] : {std::pair(1, 0), {1, 5}, {7, 0}, {7, 20}, {192, 0}}) {
+    Pattern pattern = Pattern::without_messages(rank.ranks, kReceivers * apart + kSenders);
+    for (int to = 0; to < rank.ranks; ++to) {
+      for (int from = 0; from < rank.ranks; ++from) {
+        const std::array values{random.below(4), random.below(3), from == to ? 2 : 0,
+                                from == 0 ? 63 : 0, from == 0 ? 64 : 0};
+        Indices sources, destinations;
+        for (int k = 0; k < kReceivers; ++k) {
+          const int kind = k < 40 ? 3 + k % 2 : k % 3;
+          destinations.insert(destinations.end(), values[kind], k * apart);
+        }
+        random.shuffle(destinations);
+        while (sources.size() < destinations.size())
+          sources.push_back(kReceivers * apart - overlap + random.below(kSenders));
+        pattern.connect(from, sources, to, destinations);
+      }
+    }
+    exercise(rank, pattern);
+  }
+}
+
 RANK_TEST("indices that count from 1", "[lists][quick]") {
   Pattern pattern = ring(rank.ranks, 3);
   pattern.index_base = 1;

@@ -2,6 +2,7 @@
 #include "plan/forest.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/large_vector.hpp"
@@ -21,19 +22,43 @@ struct Summary {
   uint32_t its_leaf;
 };
 
+void check_leaf(const Forest& forest, size_t k, int ranks) {
+  const int32_t rank = forest.rank[k];
+  require(rank >= 0 && rank < ranks, "leaf ", k + forest.index_base, " has no root: rank[", k,
+          "] is ", rank, ", but ranks run from 0 to ", ranks - 1, ", and -1 stands for none");
+  require(forest.index[k] >= forest.index_base, "leaf ", k + forest.index_base,
+          " has no root: index[", k, "] is ", forest.index[k], ", but roots count from ",
+          forest.index_base);
+}
+
+// Calls visit(first, length) for stretches of leaves whose roots are on one rank, in order.
+// Neighbouring leaves mostly are alike, and loops over them vectorise.
+template <class Visit>
+void in_stretches(std::span<const int32_t> ranks, const Visit& visit) {
+  constexpr uint32_t kBlock = 64;
+  for (uint32_t k = 0; k < ranks.size();) {
+    const auto block = ranks.subspan(k, std::min<size_t>(kBlock, ranks.size() - k));
+    int32_t unlike = 0;
+    for (const int32_t rank : block) unlike |= rank ^ block[0];
+    if (unlike == 0 && block[0] != kNoRoot) visit(k, static_cast<uint32_t>(block.size()));
+    for (uint32_t j = 0; unlike != 0 && j < block.size(); ++j) {
+      if (block[j] != kNoRoot) visit(k + j, 1);
+    }
+    k += block.size();
+  }
+}
+
 // Lists the leaves in `receive`, by the rank of their roots. For now `send` has those roots.
 Lists sort_leaves(const Forest& forest, int ranks) {
+  const int32_t base = forest.index_base;
   std::vector<uint32_t> counts(ranks);
-  for (size_t k = 0; k < forest.rank.size(); ++k) {
-    const int32_t rank = forest.rank[k];
-    if (rank == kNoRoot) continue;
-    require(rank >= 0 && rank < ranks, "leaf ", k + forest.index_base, " has no root: rank[", k,
-            "] is ", rank, ", but ranks run from 0 to ", ranks - 1, ", and -1 stands for none");
-    require(forest.index[k] >= forest.index_base, "leaf ", k + forest.index_base,
-            " has no root: index[", k, "] is ", forest.index[k], ", but roots count from ",
-            forest.index_base);
-    ++counts[rank];
-  }
+  in_stretches(forest.rank, [&](uint32_t first, uint32_t length) {
+    const int32_t rank = forest.rank[first];
+    int wrong = rank < 0 || rank >= ranks ? 1 : 0;
+    for (const int32_t index : forest.index.subspan(first, length)) wrong |= index < base ? 1 : 0;
+    for (uint32_t k = 0; wrong != 0 && k < length; ++k) check_leaf(forest, first + k, ranks);
+    counts[rank] += length;
+  });
   Lists lists;
   struct Cursor {
     uint32_t *root, *leaf;
@@ -45,17 +70,19 @@ Lists sort_leaves(const Forest& forest, int ranks) {
     list = {large_vector<uint32_t>(counts[rank]), large_vector<uint32_t>(counts[rank])};
     cursors[rank] = {list.send.data(), list.receive.data()};
   }
-  for (uint32_t k = 0; k < forest.rank.size(); ++k) {
-    if (forest.rank[k] == kNoRoot) continue;
-    Cursor& cursor = cursors[forest.rank[k]];
-    *cursor.root++ = forest.index[k] - forest.index_base;
-    *cursor.leaf++ = k;
-  }
+  in_stretches(forest.rank, [&](uint32_t first, uint32_t length) {
+    Cursor& cursor = cursors[forest.rank[first]];
+    const std::span indices = forest.index.subspan(first, length);
+    std::iota(cursor.leaf, cursor.leaf + length, first);
+    cursor = {
+        std::ranges::transform(indices, cursor.root, [base](int32_t i) { return i - base; }).out,
+        cursor.leaf + length};
+  });
   return lists;
 }
 
 Summary summary_of(const PeerLists& list) {
-  const auto highest = std::ranges::find(list.send, std::ranges::max(list.send));
+  const auto highest = std::ranges::find(list.send, highest_in(list.send));
   return {static_cast<uint32_t>(list.send.size()), *highest,
           list.receive[highest - list.send.begin()]};
 }
@@ -124,8 +151,9 @@ Schedule schedule_forest(Setup& setup, const Forest& forest) {
     schedule.peers = peers_in(schedule.lists, setup.rank());
     for (const Direction direction : {kForward, kTransposed}) {
       // A leaf has one root at most, so only roots can be tangled.
-      const Tangles tangles =
-          direction == kForward ? Tangles() : Tangles(schedule.lists, direction, false);
+      const Tangles tangles = direction == kForward
+                                  ? Tangles()
+                                  : Tangles(schedule.lists, setup.rank(), direction, false);
       schedule.flows[direction] = schedule.flows[as_transfer(direction)] =
           list_flow(schedule.lists, setup.rank(), direction, tangles);
       if (tangles.has_repeats) flags |= 1U << direction;

@@ -31,14 +31,28 @@ std::span<U> take(std::span<U>& uses, uint32_t entry) {
   return std::exchange(uses, uses.subspan(count)).first(count);
 }
 
+// A FAN is an entry that receives several values and is not sent. These receive from the same
+// lists.
+struct Fans {
+  struct Fan {
+    uint32_t entry;
+    uint32_t last;  // its last value, counted through all lists
+  };
+
+  std::vector<uint32_t> lists;  // of each value, as Use::peer; fewer than kRun
+  std::vector<Fan> members;
+};
+
 // An entry is TANGLED if it receives several values, or is both read and written. Most are not, and
 // their rows can be made straight from the lists, with no sorting.
 struct Tangles {
   Tangles() = default;
   // With two arrays, an index that is sent and one that receives are different entries.
-  Tangles(const Lists& lists, Direction direction, bool one_array);
+  Tangles(const Lists& lists, int rank, Direction direction, bool one_array);
 
-  std::vector<Use> sends, receives;  // of the tangled entries
+  std::vector<Fans> fans;            // where there are many alike, whose rows are made together
+  std::vector<uint32_t> previous;    // for each value of those, the entry's one before it
+  std::vector<Use> sends, receives;  // of the other tangled entries
   bool has_repeats = false;          // some entry receives several values
 };
 

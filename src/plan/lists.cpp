@@ -26,10 +26,11 @@ Schedule schedule_lists(Setup& setup, int64_t count, Lists lists) {
       const auto flow_with = [&](const Tangles& tangles) {
         return list_flow(lists, setup.rank(), direction, tangles);
       };
-      const Tangles tangles(lists, direction, true);
+      const Tangles tangles(lists, setup.rank(), direction, true);
       schedule.flows[direction] = flow_with(tangles);
       schedule.flows[as_transfer(direction)] =
-          tangles.sends.empty() ? schedule.flows[direction] : flow_with({lists, direction, false});
+          tangles.sends.empty() ? schedule.flows[direction]
+                                : flow_with({lists, setup.rank(), direction, false});
       if (tangles.has_repeats) schedule.uncopyable |= 1U << direction;
     }
   });

@@ -17,6 +17,8 @@ Schedule schedule_lists(Setup& setup, int64_t count, Lists lists);
 
 std::vector<int> peers_in(const Lists& lists, int rank);
 
+uint32_t highest_in(std::span<const uint32_t> entries);
+
 // 1 + the highest entry on one side of the lists.
 uint32_t entries_needed(const Lists& lists, ListSide side);
 
