@@ -183,6 +183,32 @@ RANK_TEST("ranks that both claim an id of a large plan are refused", "[ghosts][b
   expect_error(scattered.init(rank, &plan), GSNCCL_ERROR_ARGUMENT, {"two owners"});
 }
 
+RANK_TEST("without gaps in the ids, one double claim is found in any order",
+          "[ghosts][bad][peers]") {
+  LargeRing ring(rank, false);
+  // Dealt out in turn, around 0, so that no two make a run.
+  for (int64_t& id : ring.ids)
+    id = id % LargeRing::kOwned * rank.ranks + id / LargeRing::kOwned - 1000;
+  ring.ids.push_back(ring.ids[7]);  // a repeat on the owner is no second claim
+  ring.owners.push_back(rank.index);
+  gsnccl_plan* plan = nullptr;
+  const int64_t before = query(rank.comm).setup_bytes;
+  ok(ring.init(rank, &plan));
+  EXPECT_THAT(query(rank.comm).setup_bytes - before, <, 2 * LargeRing::kOwned);
+  ok(gsnccl_free(plan));
+
+  const int64_t taken = int64_t{70'000} * rank.ranks - 1000;
+  const std::string name = "id " + std::to_string(taken);
+  LargeRing extra = ring;
+  if (rank.is_last()) {
+    ring.ids[9000] = taken;  // in place of one of its own, which leaves the count right
+    extra.ids.push_back(taken);
+    extra.owners.push_back(rank.index);
+  }
+  for (const LargeRing* wrong : {&ring, &extra})
+    expect_error(wrong->init(rank, &plan), GSNCCL_ERROR_ARGUMENT, {name, "two owners", "rank 0"});
+}
+
 // ---- Subsets ----
 
 // By rank: two thirds of the entries, either packed together or each in its place.

@@ -98,10 +98,15 @@ Lists ask_owners(Setup& setup, std::span<const int64_t> ids, const int32_t* owne
   });
   requests = deliver(setup, std::move(requests));
   std::optional<FirstEntries> firsts;
-  setup.attempt([&] { firsts = look_up(ids, owners, requests); });
+  std::vector<uint8_t> owned;
+  setup.attempt([&] {
+    firsts = look_up(ids, owners, requests);
+    owned.resize(ids.size());
+    for (uint32_t i = 0; i < ids.size(); ++i) owned[i] = owners[i] == rank && firsts->of(i) == i;
+  });
   // A rank that contradicts itself is the cause of whatever the others would find.
   setup.agree();
-  refuse_double_claims(setup, ids, owners);
+  refuse_double_claims(setup, ids, owned);
   setup.attempt([&] {
     for (auto asked = static_cast<uint32_t>(ids.size()); const auto& [holder, words] : requests) {
       std::vector<uint32_t>& send = lists[holder].send = with_room_for<uint32_t>(words.size());
