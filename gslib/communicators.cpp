@@ -6,6 +6,10 @@
 
 #include "entry.hpp"
 
+#if MPI_ABI_VERSION > 0
+#define MPI_Comm_f2c MPI_Comm_fromint  // its name in the standard ABI of MPI 5
+#endif
+
 namespace gsnccl::gslib {
 namespace {
 
@@ -77,7 +81,7 @@ gsnccl_comm* find(const std::vector<Shared>& all, MPI_Comm mpi) {
 
 }  // namespace
 
-Comm from_fortran(MPI_Fint mpi, int ranks) {
+Comm from_fortran(int mpi, int ranks) {
   if (!has_mpi()) return {0, static_cast<unsigned>(ranks), MPI_COMM_NULL};
   Comm comm{0, static_cast<unsigned>(ranks), MPI_Comm_f2c(mpi)};
   gsnccl_comm_info info;

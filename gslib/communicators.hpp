@@ -13,7 +13,7 @@ struct Comm {
   MPI_Comm mpi;
 };
 
-Comm from_fortran(MPI_Fint mpi, int ranks);
+Comm from_fortran(int mpi, int ranks);
 
 // Collective the first time for a group of ranks. The result lasts until MPI_Finalize.
 gsnccl_comm* shared_comm(const Comm& comm);

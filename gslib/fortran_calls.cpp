@@ -28,7 +28,7 @@ Handle*& numbered(int number) {
   return all[number];
 }
 
-int set_up(const int64_t* id, int n, MPI_Fint comm, int np, int method) {
+int set_up(const int64_t* id, int n, int comm, int np, int method) {
   handles().push_back(make_handle(id, n, from_fortran(comm, np), false, method));
   return static_cast<int>(handles().size() - 1);
 }
@@ -55,17 +55,17 @@ GSNCCL_API Handle* GSNCCL_JOIN(GSNCCL_GSLIB_PREFIX, gs_hf2c)(int handle) {
   return enter("gs_hf2c", [&] { return numbered(handle); });
 }
 
-GSNCCL_API void NAME(gs_setup)(int* handle, const int64_t* id, const int* n, const MPI_Fint* comm,
+GSNCCL_API void NAME(gs_setup)(int* handle, const int64_t* id, const int* n, const int* comm,
                                const int* np) {
   *handle = enter("gs_setup", [&] { return set_up(id, *n, *comm, *np, 0); });
 }
 
-GSNCCL_API void NAME(gs_setup_pick)(int* handle, const int64_t* id, const int* n,
-                                    const MPI_Fint* comm, const int* np, const int* method) {
+GSNCCL_API void NAME(gs_setup_pick)(int* handle, const int64_t* id, const int* n, const int* comm,
+                                    const int* np, const int* method) {
   *handle = enter("gs_setup_pick", [&] { return set_up(id, *n, *comm, *np, *method); });
 }
 
-GSNCCL_API void NAME(gs_unique)(int64_t* id, const int* n, const MPI_Fint* comm, const int* np) {
+GSNCCL_API void NAME(gs_unique)(int64_t* id, const int* n, const int* comm, const int* np) {
   enter("gs_unique", [&] {
     check_ids(id, *n);
     make_unique(std::span(id, *n), from_fortran(*comm, *np));

@@ -19,15 +19,16 @@ int op_of(const Call& call) {
   return kOps[call.operation] | (call.transposed ? GSNCCL_TRANSPOSE : 0);
 }
 
-gsnccl_field interleaved(void* data, int64_t count, int32_t type, size_t width) {
+// In place, because copying a struct that was just written stalls for longer than all else here.
+void describe(gsnccl_field& field, void* data, int64_t count, int32_t type, size_t width) {
   if (width > GSNCCL_MAX_ENTRY_BYTES) refuse("vn is %zu, but an entry holds at most 1 MiB", width);
-  return {.data = data,
-          .count = count,
-          .type = type,
-          .components = static_cast<int32_t>(width),
-          .component_stride = 1,
-          .entry_stride = static_cast<int64_t>(width),
-          .memory = GSNCCL_MEMORY_HOST};
+  field.data = data;
+  field.count = count;
+  field.type = type;
+  field.components = static_cast<int32_t>(width);
+  field.component_stride = 1;
+  field.entry_stride = static_cast<int64_t>(width);
+  field.memory = GSNCCL_MEMORY_HOST;
 }
 
 // gslib never touches the entries after that, so arrays may lack them.
@@ -48,13 +49,19 @@ struct Handle::Flight {
 
 Handle::Handle(std::span<const int64_t> ids, const Comm& comm)
     : count_(up_to_last_id(ids)), plan_(shared_comm(comm), count_, ids.data()), ids_(count_) {
-  check(gsnccl_plan_multiplicity(plan_.get(), ids_.data()));
-  for (int64_t i = 0; i < count_; ++i) {
-    const bool is_alone = ids_[i] == 1 && ids[i] > 0;
-    ids_[i] = is_alone ? 0 : ids[i];
+  // One sum counts each id's unflagged entries in its upper half, and all of them in its lower.
+  constexpr uint64_t kUnflagged = uint64_t{1} << 32;
+  for (int64_t i = 0; i < count_; ++i) ids_[i] = ids[i] > 0 ? kUnflagged + 1 : 1;
+  gsnccl_field counts{};
+  describe(counts, ids_.data(), count_, GSNCCL_I64, 1);
+  check(gsnccl_apply(plan_.get(), &counts, 1, GSNCCL_ADD | GSNCCL_SYMMETRIC, nullptr));
+  for (uint32_t i = 0; i < count_; ++i) {
+    const bool has_copies = ids_[i] % kUnflagged > 1;
+    if (ids[i] > 0 && ids_[i] / kUnflagged > 1) cover(rivals_[0], i);
+    if (has_copies) cover(rivals_[1], i);
+    ids_[i] = has_copies || ids[i] < 0 ? ids[i] : 0;
     has_flags_ |= ids[i] < 0;
   }
-  runs_ = runs_of(ids_);
 }
 
 Handle::~Handle() {
@@ -80,15 +87,16 @@ void Handle::begin(const Call& call, Leftovers& leftovers, const Send& send) {
   if (call.operation == kPrefix) {
     leftovers.prefixes = read_prefixes(call, groups(), count_);
     const size_t words = sizeof(Prefix) / sizeof(uint32_t) * call.arrays.size() * call.width;
-    const gsnccl_field field = interleaved(leftovers.prefixes.data(), count_, GSNCCL_U32, words);
+    gsnccl_field field{};
+    describe(field, leftovers.prefixes.data(), count_, GSNCCL_U32, words);
     return send(&field, 1);
   }
-  if (call.is_floating_extreme() && has_nan(call, runs_))
+  if (call.is_floating_extreme() && has_nan(call, rivals_[call.transposed ? 1 : 0]))
     leftovers.patches = hide_nans(call, groups());
   for (auto rest = call.arrays; !rest.empty(); rest = rest.subspan(fields_.size())) {
     fields_.resize(std::min<size_t>(rest.size(), GSNCCL_MAX_FIELDS));
     for (size_t f = 0; f < fields_.size(); ++f)
-      fields_[f] = interleaved(rest[f], count_, kTypes[call.domain], call.width);
+      describe(fields_[f], rest[f], count_, kTypes[call.domain], call.width);
     send(fields_.data(), static_cast<int>(fields_.size()));
   }
 }

@@ -1,6 +1,7 @@
 // What gslib calls a `struct gs_data`: a plan, with the steps that turn its values into gslib's.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "values.hpp"
@@ -41,7 +42,7 @@ class Handle {
   Plan plan_;
   std::vector<int64_t> ids_;  // until there are groups; 0 for entries that no exchange changes
   std::optional<Groups> groups_;
-  std::vector<Run> runs_;
+  std::array<std::vector<Run>, 2> rivals_;  // forward and transposed: values that meet another
   bool has_flags_ = false;
   std::vector<gsnccl_field> fields_;  // reused from call to call
   std::vector<bool> tag_in_use_;

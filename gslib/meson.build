@@ -37,4 +37,5 @@ pkgconfig.generate(
   name: 'gsnccl-gslib',
   description: 'The gather-scatter calls of gslib, served by gsnccl; link it before gslib',
   requires: 'gsnccl-mpi',
+  unescaped_variables: {'names': ' '.join(gslib_names)},  # for scripts/build-adapter
 )

@@ -102,15 +102,10 @@ Prefix least(Prefix a, Prefix b) {
 
 }  // namespace
 
-std::vector<Run> runs_of(std::span<const int64_t> ids) {
+void cover(std::vector<Run>& runs, uint32_t entry) {
   constexpr uint32_t kLongestGap = 32;  // quicker to scan than to skip
-  std::vector<Run> runs;
-  for (uint32_t i = 0; i < ids.size(); ++i) {
-    if (ids[i] == 0) continue;
-    if (runs.empty() || i - runs.back().end > kLongestGap) runs.push_back({i, i});
-    runs.back().end = i + 1;
-  }
-  return runs;
+  if (runs.empty() || entry - runs.back().end > kLongestGap) runs.push_back({entry, entry});
+  runs.back().end = entry + 1;
 }
 
 #if defined(__x86_64__) && !defined(__clang__)
@@ -151,11 +146,13 @@ void restore(const Call& call, std::span<const Patch> patches) {
 }
 
 void bound_ghosts(const Call& call, const Groups& groups) {
+  if (groups.ghosts().empty()) return;
   for_floating_lanes(call, [&]<class T>(Lane<T> lane) {
     const T sign = call.operation == kMin ? 1 : -1;
     const T infinite = sign * std::numeric_limits<T>::infinity();
     for (const uint32_t ghost : groups.ghosts()) {
-      if (lane[ghost] == infinite) lane[ghost] = sign * std::numeric_limits<T>::max();
+      if (lane[ghost] == infinite || std::isnan(lane[ghost]))
+        lane[ghost] = sign * std::numeric_limits<T>::max();
     }
   });
 }

@@ -16,8 +16,8 @@ struct Run {
   uint32_t first, end;
 };
 
-// A few runs that cover all entries with an id.
-std::vector<Run> runs_of(std::span<const int64_t> ids);
+// Extends ascending runs to cover a further entry, and any short gap before it.
+void cover(std::vector<Run>& runs, uint32_t entry);
 
 bool has_nan(const Call& call, std::span<const Run> runs);
 
@@ -33,7 +33,7 @@ void restore(const Call& call, std::span<const Patch> patches);
 
 // ---- Ghosts ----
 
-// gslib starts a ghost's min or max from the largest finite value.
+// gslib starts a ghost's min or max from the largest finite value, which no NaN replaces.
 void bound_ghosts(const Call& call, const Groups& groups);
 
 // Transposed, gslib leaves the fold of an id's ghosts in the first of them.

@@ -33,7 +33,7 @@ void gslib_pw_data_nmsg(gs_data*, int* n);
 void gslib_pw_data_size(gs_data*, int* n);
 gs_data* gslib_gs_hf2c(int handle);
 
-void fgslib_gs_setup_(int* handle, const long long* id, const int& n, const MPI_Fint& comm,
+void fgslib_gs_setup_(int* handle, const long long* id, const int& n, const int& comm,
                       const int& np);
 void fgslib_gs_op_(const int& handle, void* u, const int& dom, const int& op, const int& transpose);
 void fgslib_gs_op_many_(const int& handle, void*, void*, void*, void*, void*, void*, const int& n,
