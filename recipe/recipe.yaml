@@ -41,7 +41,7 @@ tests:
   - package_contents:
       bin: [gsnccl-bench, gsnccl-demo]
       include: [gsnccl.h, gsnccl.f90]
-      lib: [gsnccl, gsnccl_mpi]
+      lib: [gsnccl, gsnccl_mpi, gsnccl_gslib]
 
 about:
   summary: Gather-scatter and halo exchange for GPU solvers
