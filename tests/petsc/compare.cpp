@@ -247,13 +247,15 @@ gsnccl_box box_like(int dimensions, const Triple& grid, std::array<DMBoundaryTyp
   box.dimensions = dimensions;
   box.order = box.rank_order = GSNCCL_ORDER_FORTRAN;
   box.corners = 1;
+  // In three dimensions, PETSc's mirror repeats the last point.
+  const int mirror = dimensions == 3 ? GSNCCL_END_REFLECT : GSNCCL_END_MIRROR;
   for (int a = 0; a < dimensions; ++a) {
     box.extent[a] = kExtent[a];
     box.grid[a] = grid[a];
     box.below[a] = box.above[a] = width;
     box.periodic[a] = ends[a] == DM_BOUNDARY_PERIODIC ? 1 : 0;
     box.lower_end[a] = box.upper_end[a] = ends[a] == DM_BOUNDARY_NONE     ? GSNCCL_END_BARE
-                                          : ends[a] == DM_BOUNDARY_MIRROR ? GSNCCL_END_MIRROR
+                                          : ends[a] == DM_BOUNDARY_MIRROR ? mirror
                                                                           : GSNCCL_END_OPEN;
   }
   return box;
@@ -394,10 +396,15 @@ int compare(const gsnccl::Comm& comm) {
       }
       comparison.stag(ends, width);
     }
-    // PETSc has mirrors for star stencils only, and its manual excludes three dimensions.
-    for (int dimensions = 1; dimensions <= 2; ++dimensions) {
-      comparison.dmda(dimensions, {DM_BOUNDARY_MIRROR, DM_BOUNDARY_MIRROR, DM_BOUNDARY_MIRROR},
-                      DMDA_STENCIL_STAR, width);
+    // PETSc has mirrors for star stencils only.
+    for (int dimensions = 1; dimensions <= 3; ++dimensions) {
+      for (int mirrored = 1; mirrored < 1 << dimensions; ++mirrored) {
+        std::array ends = kEnds;
+        for (int a = 0; a < dimensions; ++a) {
+          if ((mirrored >> a & 1) != 0) ends[a] = DM_BOUNDARY_MIRROR;
+        }
+        comparison.dmda(dimensions, ends, DMDA_STENCIL_STAR, width);
+      }
     }
   }
   return comparison.report();
