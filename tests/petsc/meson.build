@@ -18,5 +18,16 @@ foreach ranks : ['1', '2', '3']
   test('PETSc on ' + ranks, local_mpiexec, args: [ranks, compare], suite: 'petsc', is_parallel: false, timeout: 300)
 endforeach
 
+recipes = custom_target(
+  output: 'recipes.inc',
+  input: '../../docs/moving.md',
+  command: [find_program('../project/blocks'), '@INPUT@', 'From PETSc', 'c'],
+  capture: true,
+)
+guide = executable('petsc-recipes', 'recipes.c', recipes, dependencies: petsc_deps, override_options: 'optimization=1')
+foreach ranks : ['1', '2', '3']
+  test('PETSc recipes on ' + ranks, local_mpiexec, args: [ranks, guide], suite: 'petsc', is_parallel: false, timeout: 300)
+endforeach
+
 # A benchmark, which no test runs.
 executable('petsc-time-setup', 'time_setup.cpp', dependencies: petsc_deps)

@@ -41,6 +41,8 @@ uses = {
   'plugin hosts and MPI applications': ['hosts', 'project', 120],
   'Python': ['python', 'project', 120],
   'Fortran': ['fortran', 'project', 300],
+  'gslib programs': ['gslib', 'project', 300],
+  'recipes for moving over': ['moving', 'project', 300],
   'Poisson solver': ['solver', 'project', 300],
   'profiles': ['profile', 'project', 300],
   'profiles of NCCL calls': ['preload', 'project', 120],
@@ -58,7 +60,7 @@ foreach name, use : uses
     # By its whole path, since Meson would take some of these names for the programs'.
     find_program(meson.current_source_dir() / use[0]),
     args: [project_root, meson.project_build_root()],
-    depends: [gsnccl, gsnccl_mpi, gsnccl_preload, gsnccl_profile, slow_rank, matvec, module_targets],
+    depends: [gsnccl, gsnccl_mpi, gsnccl_gslib, gsnccl_preload, gsnccl_profile, slow_rank, matvec, module_targets],
     suite: use[1],
     is_parallel: false,
     timeout: use[2],
