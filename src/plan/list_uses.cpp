@@ -131,14 +131,15 @@ class FanFinder {
     }
   }
 
-  // Takes them out of the sieve. Those of a rare kind stay, and may share a slice with others.
-  std::vector<Fans> take() && {
-    constexpr uint32_t kFewest = 16;
+  // Takes them out of the sieve. Those of a rare kind stay, so that they may share a slice with
+  // others, unless a slice for each kind is nothing beside those that `values` need.
+  std::vector<Fans> take(size_t values) && {
+    const uint32_t fewest = kinds_.size() * kSliceRows * 8 <= values ? 1 : 16;
     for (const Cell& cell : cells_) ++kinds_[cell.kind].members;
     std::vector<Fans> all;
     std::vector<uint32_t> place(kinds_.size(), UINT32_MAX);
     for (uint32_t k = 0; k < kinds_.size(); ++k) {
-      if (kinds_[k].values < 2 || kinds_[k].members < kFewest) continue;
+      if (kinds_[k].values < 2 || kinds_[k].members < fewest) continue;
       place[k] = static_cast<uint32_t>(all.size());
       Fans& fans = all.emplace_back();
       fans.members.reserve(kinds_[k].members);
@@ -196,7 +197,7 @@ void find_fans(const Lists& lists, int rank, Direction direction, bool one_array
       if (other == rank) finder.rule_out((list.*received)[slot]);
     }
   }
-  tangles.fans = std::move(finder).take();
+  tangles.fans = std::move(finder).take(tangles.previous.size());
   tangles.has_repeats = !tangles.fans.empty();
 }
 
