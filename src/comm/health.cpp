@@ -38,6 +38,28 @@ class LastLook {
   std::set<Health*> healths_;
 };
 
+std::string fault_in(const Alarm& alarm) {
+  const uint64_t number = alarm.theirs.bits;
+  switch (alarm.ours.signature().contents()) {
+    case kGiveLeftOut:
+      return text("a kernel of rank ", alarm.peer, " left out the give that entry ", number,
+                  " of this rank needs, or gave it with a type of another size");
+    case kOwnGiveLeftOut:
+      return text("a kernel of rank ", alarm.peer, " left out the give of its entry ", number,
+                  ", or gave it with a type of another size");
+    case kViewOutOfTurn:
+      return "a halo's view was used out of turn: each is for one launch, in the order of the "
+             "halo's calls, and all threads of that launch make a Halo or a Box from it";
+    case kNoSuchLane:
+      return text("a kernel named lane ", static_cast<int32_t>(number), ", which its halo lacks");
+    case kWrongClass:
+      return "a kernel needs gsnccl::device::Box for a box plan, and Halo for any other";
+    default:
+      return "a send ran before the last wait on its tag: a graph holds a send without its wait, "
+             "or was launched with no order to the tag's other exchanges";
+  }
+}
+
 }  // namespace
 
 void Health::listen(Alarm* alarm) {
@@ -53,11 +75,9 @@ void Health::on_failure(std::function<void(int)> recorded, std::function<void()>
 
 bool Health::record_alarm() noexcept {
   try {
-    if (alarm_->status == GSNCCL_ERROR_STATE) {
-      fail(GSNCCL_ERROR_STATE, "a send ran before the last wait on its tag: a graph holds a send ",
-           "without its wait, or was launched with no order to the tag's other exchanges");
-    }
-    record(disagreement(alarm_->peer, alarm_->ours, alarm_->theirs));
+    record(alarm_->ours.signature().is_failure()
+               ? Error(static_cast<int>(alarm_->status), fault_in(*alarm_))
+               : disagreement(alarm_->peer, alarm_->ours, alarm_->theirs));
   } catch (...) {
     record(current_error());
   }

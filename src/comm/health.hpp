@@ -13,13 +13,6 @@
 
 namespace gsnccl {
 
-// Host memory in which kernels report a failure.
-struct Alarm {
-  uint32_t status;  // written last
-  int32_t peer;
-  Header ours, theirs;
-};
-
 class Health {
  public:
   explicit Health(int rank) : rank_(rank) {}

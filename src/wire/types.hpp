@@ -7,13 +7,7 @@
 #include <array>
 #include <cstdint>
 
-#include "gsnccl.h"
-
-#ifdef __CUDACC__
-#define GSNCCL_INLINE __host__ __device__ __forceinline__
-#else
-#define GSNCCL_INLINE inline
-#endif
+#include "wire/header.hpp"
 
 namespace gsnccl {
 

@@ -1,37 +1,9 @@
-// Loads and stores that other GPUs and the host see while a kernel runs.
+// Accesses at system scope, beyond the plain loads and stores of gsnccl_protocol.cuh.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
+#include "wire/header.hpp"
 
 namespace gsnccl {
-
-// Relaxed atomics at system scope. libcu++'s test each address for local memory, and store a byte
-// with a compare-and-swap, which PCIe does not carry between GPUs.
-template <class T>
-__device__ __forceinline__ T load_system(const T* address) {
-  std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t> value = 0;
-  if constexpr (sizeof(T) == 8) {
-    asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(address) : "memory");
-  } else if constexpr (sizeof(T) == 4) {
-    asm volatile("ld.relaxed.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
-  } else {
-    asm volatile("ld.relaxed.sys.global.u8 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
-  }
-  return static_cast<T>(value);
-}
-
-template <class T>
-__device__ __forceinline__ void store_system(T* address, T value) {
-  if constexpr (sizeof(T) == 8) {
-    asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
-  } else if constexpr (sizeof(T) == 4) {
-    asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
-  } else {
-    asm volatile("st.relaxed.sys.global.u8 [%0], %1;" ::"l"(address), "r"(uint32_t{value})
-                 : "memory");
-  }
-}
 
 // Without a branch, which the compiler would put around the address's arithmetic too.
 template <class Word>

@@ -20,19 +20,6 @@ struct Counters {
   uint32_t next_leaver[kMaxReceiveBlocks];  // NOLINT(modernize-avoid-c-arrays): device code
 };
 
-// Host memory, in which kernels show the watchdog what they wait for.
-struct Vigil {
-  // The GPU's time when the transfer of whole messages began, or 0 if none is under way.
-  uint64_t transfer;
-  // A thread that has been polling for two ticks keeps storing for whom, and for how long.
-  int32_t peer;
-  uint32_t ticks;
-  // The watchdog's answer: the communicator's status, once it has failed.
-  uint32_t abort;
-
-  static constexpr uint64_t kTickNs = 1 << 20;
-};
-
 struct DeviceFlow {
   const Slice* slices;
   const Column* columns;

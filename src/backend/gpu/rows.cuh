@@ -54,7 +54,8 @@ __device__ __forceinline__ Slot<Word> slot_of(const Launch& launch, uint32_t col
 template <class Word>
 __device__ __forceinline__ bool take_slowly(const Slot<Word>& slot, const Launch& launch,
                                             Word& value) {
-  for (const uint32_t start = ticks_in(nanoseconds()); !must_give_up(launch, slot.writer, start);) {
+  for (const uint32_t start = ticks_in(nanoseconds());
+       !must_give_up(launch.workspace, slot.writer, start);) {
     value = load_system(slot.word);
     if (value != kEmptyWord<Word>) {
       store_system(slot.word, kEmptyWord<Word>);

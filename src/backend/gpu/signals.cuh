@@ -1,48 +1,11 @@
-// Rounds, headers, waiting and failing. docs/protocol.md has the argument for their safety.
+// Rounds, and the signals of a block. gsnccl_protocol.cuh has the waiting and failing that they are
+// made of, and docs/protocol.md the argument for their safety.
 #pragma once
 
 #include "backend/gpu/atomics.cuh"
 #include "backend/gpu/stamps.cuh"
 
 namespace gsnccl {
-
-// Fails the communicator. The first thread to do so tells the host why.
-__device__ __forceinline__ void raise_alarm(const Launch& launch, uint32_t status, int peer,
-                                            Header ours, Header theirs) {
-  if (atomicCAS(launch.workspace.failed, 0, status) != 0) return;
-  Alarm* alarm = launch.workspace.alarm;
-  alarm->peer = peer;
-  alarm->ours = ours;
-  alarm->theirs = theirs;
-  __threadfence_system();
-  store_system(&alarm->status, status);
-}
-
-// Whether the host has failed the communicator. It takes a trip across PCIe to ask.
-__device__ __forceinline__ bool is_aborted(const DeviceWorkspace& workspace) {
-  const uint32_t status = load_system(&workspace.vigil->abort);
-  if (status != 0) store_system(workspace.failed, status);
-  return status != 0;
-}
-
-constexpr uint32_t kPollsPerLook = 32;
-
-// Registers are scarce where rows wait.
-__device__ __forceinline__ uint32_t ticks_in(uint64_t time) {
-  return static_cast<uint32_t>(time / Vigil::kTickNs);
-}
-
-// Called now and then by a thread that has waited for `peer` since the tick `start`. A long wait is
-// shown to the watchdog, which keeps the deadline: the GPU's clock runs on in a suspended job.
-__device__ __forceinline__ bool must_give_up(const Launch& launch, int peer, uint32_t start) {
-  const DeviceWorkspace& workspace = launch.workspace;
-  if (load_system(workspace.failed) != 0) return true;
-  const uint32_t ticks = ticks_in(nanoseconds()) - start;
-  if (ticks < 2 || workspace.peers == 0) return false;
-  store_system(&workspace.vigil->peer, peer);
-  store_system(&workspace.vigil->ticks, ticks);
-  return is_aborted(workspace);
-}
 
 // The last warp of a block does its signalling, being the least likely to have rows.
 __device__ __forceinline__ bool is_signal_warp() {
@@ -77,18 +40,15 @@ __device__ __forceinline__ Header header_for(const Launch& launch, uint32_t peer
 // The sending signaller's signal warp. A header says that all our sending blocks are running.
 __device__ __forceinline__ void send_headers(const Launch& launch, const Ticket& ticket) {
   const DeviceWorkspace& workspace = launch.workspace;
-  const auto failure = [&](uint32_t status) {
-    return Header::of(ticket.round, {}, Signature::failure(status)).bits;
-  };
   for (uint32_t peer = threadIdx.x % kWarpThreads; peer < workspace.peers; peer += kWarpThreads) {
     const Port port = load_constant(&workspace.ports[outbox_region(peer)]);
-    store_system(port.header(ticket.round), ticket.failed
-                                                ? failure(load_system(workspace.failed))
-                                                : header_for(launch, peer, ticket.round).bits);
+    store_system(port.header(ticket.round),
+                 ticket.failed ? failure_header(ticket.round, load_system(workspace.failed)).bits
+                               : header_for(launch, peer, ticket.round).bits);
     if (port.is_polled()) continue;
     // A transfer that is aborted leaves the inbox as it was, and that must not pass as new.
     const Port inbox = load_constant(&workspace.ports[inbox_region(peer)]);
-    store_system(inbox.header(0), failure(GSNCCL_ERROR_ABORTED));
+    store_system(inbox.header(0), failure_header(ticket.round, GSNCCL_ERROR_ABORTED).bits);
   }
 }
 
@@ -105,7 +65,7 @@ __device__ __forceinline__ void acknowledge(const Launch& launch, uint32_t round
 // The sending signaller. Only a graph can send with the last round's wait left out.
 __device__ __forceinline__ void check_last_wait(const Launch& launch, uint32_t next_wait,
                                                 uint32_t round) {
-  if (next_wait + 1 == round) raise_alarm(launch, GSNCCL_ERROR_STATE, 0, {}, {});
+  if (next_wait + 1 == round) raise_fault(launch.workspace, GSNCCL_ERROR_STATE, kWaitLeftOut);
 }
 
 // The receiving signaller's signal warp. Our next send overwrites the inboxes that the peers have
@@ -119,41 +79,22 @@ __device__ __forceinline__ void await_acknowledgements(const Launch& launch, uin
          ++poll) {
       if (poll % kPollsPerLook != 0) continue;
       if (start == 0) start = nanoseconds();
-      if (must_give_up(launch, port.rank, ticks_in(start))) return;
+      if (must_give_up(launch.workspace, port.rank, ticks_in(start))) return;
     }
-  }
-}
-
-enum class Arrival : uint8_t { kArrived, kLate, kFailed };
-
-__device__ __forceinline__ Arrival await_header(const Launch& launch, const Port& port,
-                                                uint32_t round, Header ours, bool signaller) {
-  uint64_t start = 0;
-  for (uint32_t poll = 1;; ++poll) {
-    const Header theirs{load_system(port.header(round))};
-    if (theirs.bits == ours.bits) return Arrival::kArrived;
-    const Signature signature = theirs.signature();
-    if (signature.is_failure() || !port.is_polled() || theirs.in_round_of(ours)) {
-      if (!signature.is_failure() && ours.agrees_with(theirs)) return Arrival::kArrived;
-      raise_alarm(launch, signature.is_failure() ? signature.contents() : GSNCCL_ERROR_MISMATCH,
-                  port.rank, ours, theirs);
-      return Arrival::kFailed;
-    }
-    if (poll % kPollsPerLook != 0) continue;
-    if (start == 0) start = nanoseconds();
-    if (must_give_up(launch, port.rank, ticks_in(start))) return Arrival::kFailed;
-    if (!signaller && nanoseconds() - start > launch.patience_ns) return Arrival::kLate;
   }
 }
 
 // The signal warp, with one thread per peer. Only the signaller waits for as long as it takes.
 __device__ __forceinline__ Arrival await_headers(const Launch& launch, uint32_t round,
                                                  bool signaller) {
+  const auto is_late = [&](uint64_t start) {
+    return !signaller && nanoseconds() - start > launch.patience_ns;
+  };
   Arrival arrival = Arrival::kArrived;
   for (uint32_t peer = threadIdx.x % kWarpThreads;
        peer < launch.workspace.peers && arrival == Arrival::kArrived; peer += kWarpThreads) {
     const Port port = load_constant(&launch.workspace.ports[inbox_region(peer)]);
-    arrival = await_header(launch, port, round, header_for(launch, peer, round), signaller);
+    arrival = await_header(launch.workspace, port, round, header_for(launch, peer, round), is_late);
     if (signaller && port.is_polled()) stamp(launch, kPeerArrivals + peer);
   }
   return static_cast<Arrival>(__reduce_max_sync(kAllThreads, static_cast<uint32_t>(arrival)));

@@ -1,15 +1,9 @@
-// The GPU's clock, and the progress that blocks note for the host.
+// The progress that blocks note for the host.
 #pragma once
 
 #include "backend/gpu/arguments.cuh"
 
 namespace gsnccl {
-
-__device__ __forceinline__ uint64_t nanoseconds() {
-  uint64_t now;  // NOLINT(cppcoreguidelines-init-variables)
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-}
 
 // For the profiler. The latest time counts.
 __device__ __forceinline__ void stamp(const Launch& launch, uint32_t point) {
