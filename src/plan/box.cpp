@@ -66,6 +66,12 @@ class Unrolled {
     return {inside, all - inside};
   }
 
+  // The coordinates that its array stands for, counted from the block's first point.
+  std::pair<int64_t, int64_t> reach_from(int block) const {
+    const auto [begin, end] = reach_of(block);
+    return {begin - axis_.start(block), end - axis_.start(block)};
+  }
+
  private:
   int64_t origin_of(int block) const { return axis_.start(block) - axis_.halo_below(block); }
 
@@ -193,6 +199,15 @@ class BoxSide {
   std::array<std::map<int, std::vector<Stretch>>, kAxes> by_partner_;
 };
 
+BoxShape shape_of(const Decomposition& cut, const gsnccl_block& block) {
+  BoxShape shape{block, cut.slowest_first, cut.box.corners != 0};
+  for (int a = 0; a < kAxes; ++a) {
+    shape.owned[a] = cut.axes[a].owned_end(block.position[a]) - block.offset[a];
+    std::tie(shape.low[a], shape.high[a]) = Unrolled(cut.axes[a]).reach_from(block.position[a]);
+  }
+  return shape;
+}
+
 // Each rank works out its messages alone, so they match only if all ranks describe the same box.
 void agree_on_box(Setup& setup, const Decomposition& cut) {
   const gsnccl_box& box = cut.box;
@@ -235,10 +250,14 @@ Schedule schedule_box(Setup& setup, const gsnccl_box* box) {
   setup.agree();
   agree_on_box(setup, *cut);
   Lists lists;
+  std::shared_ptr<const BoxShape> shape;
   setup.attempt([&] {
+    shape = std::make_shared<BoxShape>(shape_of(*cut, block));
     for (const bool sending : {false, true}) BoxSide(*cut, setup.rank(), sending).add_to(lists);
   });
-  return schedule_ghosts(setup, block.count, std::move(lists));
+  Schedule schedule = schedule_ghosts(setup, block.count, std::move(lists));
+  schedule.box = shape;
+  return schedule;
 }
 
 }  // namespace gsnccl

@@ -128,6 +128,7 @@ struct PeerLists {
 using Lists = std::map<int, PeerLists>;
 
 struct IdGroups;
+struct BoxShape;
 
 struct Schedule {
   int64_t count = 0;
@@ -150,6 +151,7 @@ struct Schedule {
   Lists lists;
   bool has_ghosts = false;  // the lists lead from owners to ghosts
   std::shared_ptr<const IdGroups> id_groups;
+  std::shared_ptr<const BoxShape> box;  // if the lists are those of a box
 
   bool has_two_arrays(Direction direction) const {
     return is_transfer(direction) || destination_count;
