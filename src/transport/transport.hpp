@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "cuda/pool.hpp"
 
 namespace gsnccl {
 
@@ -94,6 +95,14 @@ class Transport {
   // Fills in its peers' `ports`, which are by region. Failures go to `setup`.
   virtual std::unique_ptr<Route> open(Setup& setup, const RouteRequest& request,
                                       std::vector<Port>& ports) = 0;
+
+  // For GSNCCL_TRANSPORT_DIRECT alone: lets users' kernels on `ranks`, which make the same call,
+  // store into `block`. Returns their blocks, which stay mapped while the pointers live.
+  virtual std::vector<std::shared_ptr<char>> share(Setup& /*setup*/, uint64_t /*plan*/,
+                                                   std::span<const int> /*ranks*/,
+                                                   const std::shared_ptr<const Pool::Block>&) {
+    return {};
+  }
 
   // For the watchdog's thread. The first throws any failure that it knows of. The second releases
   // kernels of its own, and returns within seconds.

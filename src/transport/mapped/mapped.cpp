@@ -106,6 +106,9 @@ class MappedTransport final : public Transport {
   void connect(Setup& setup, std::span<const int> linked, std::span<Link> strangers) override;
   std::unique_ptr<Route> open(Setup& setup, const RouteRequest& request,
                               std::vector<Port>& ports) override;
+  std::vector<std::shared_ptr<char>> share(
+      Setup& setup, uint64_t plan, std::span<const int> ranks,
+      const std::shared_ptr<const Pool::Block>& block) override;
 
  private:
   bool is_in_process(int rank) const { return ledger_.account(rank).nearness.same_process; }
@@ -210,6 +213,13 @@ void MappedTransport::try_stores(Setup& setup, std::span<const int> ranks, std::
   });
 }
 
+void check_mapped(const Mapping& mapping, int rank) {
+  if (const std::optional<Error>& failure = mapping.failure) {
+    fail(failure->status() == GSNCCL_ERROR_MEMORY ? GSNCCL_ERROR_MEMORY : GSNCCL_ERROR_CUDA,
+         "the memory of rank ", rank, " cannot be mapped: ", failure->what());
+  }
+}
+
 // A peer's outbox is its inbox for us.
 std::unique_ptr<Route> MappedTransport::open(Setup& setup, const RouteRequest& request,
                                              std::vector<Port>& ports) {
@@ -237,10 +247,7 @@ std::unique_ptr<Route> MappedTransport::open(Setup& setup, const RouteRequest& r
         fail(GSNCCL_ERROR_MISMATCH, "rank ", rank, " disagrees on an exchange: it makes room for ",
              "another plan, tag or size");
       }
-      if (const std::optional<Error>& failure = mappings[r].failure) {
-        fail(failure->status() == GSNCCL_ERROR_MEMORY ? GSNCCL_ERROR_MEMORY : GSNCCL_ERROR_CUDA,
-             "the memory of rank ", rank, " cannot be mapped: ", failure->what());
-      }
+      check_mapped(mappings[r], rank);
       const uint32_t peer = request.peers[r];
       ports[inbox_region(peer)] = offers[r].inbox.in(route->block->data, rank);
       ports[outbox_region(peer)] = mappings[r].offer.inbox.in(mappings[r].block, rank);
@@ -259,6 +266,26 @@ std::unique_ptr<Route> MappedTransport::open(Setup& setup, const RouteRequest& r
     route->aside.emplace(gpu_.device());
   });
   return route;
+}
+
+std::vector<std::shared_ptr<char>> MappedTransport::share(
+    Setup& setup, uint64_t plan, std::span<const int> ranks,
+    const std::shared_ptr<const Pool::Block>& block) {
+  std::vector<Offer> offers;
+  std::shared_ptr<void> token;
+  setup.attempt([&] {
+    offers.resize(ranks.size());
+    token = quarantine_.hold(plan, ranks, block);
+  });
+  const std::vector<Mapping> mappings = mappings_.trade(setup, ranks, block.get(), offers);
+  std::vector<std::shared_ptr<char>> blocks;
+  setup.attempt([&] {
+    for (size_t r = 0; r < ranks.size(); ++r) {
+      check_mapped(mappings[r], ranks[r]);
+      blocks.emplace_back(mappings[r].block, [token, slab = mappings[r].slab](char*) {});
+    }
+  });
+  return blocks;
 }
 
 }  // namespace
