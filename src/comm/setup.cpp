@@ -26,7 +26,8 @@ struct Envelope {
 
 constexpr std::array kPurposeNames{"gsnccl_comm_create",   "gsnccl_comm_nccl",
                                    "the making of a plan", "the making of a plan from another",
-                                   "gsnccl_assemble",      "gsnccl_watch_report"};
+                                   "gsnccl_assemble",      "gsnccl_watch_report",
+                                   "gsnccl_halo_create"};
 
 struct StepBuffers {
   std::vector<Words> outgoing, incoming;
