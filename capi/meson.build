@@ -3,7 +3,7 @@ pkgconfig = import('pkgconfig')
 export_map = files('exports.map')
 export_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 
-host_sources += files('comm.cpp', 'exchange.cpp', 'library.cpp', 'mesh.cpp', 'plan.cpp', 'profile.cpp')
+host_sources += files('comm.cpp', 'exchange.cpp', 'halo.cpp', 'library.cpp', 'mesh.cpp', 'plan.cpp', 'profile.cpp')
 adapter_sources = files('fortran/mpi_handles.c', 'grid.c', 'mpi.c', 'mpi_running.c')
 # NCCL is loaded when it is first needed.
 nccl_headers = nccl_dep.partial_dependency(compile_args: true, includes: true)
@@ -31,6 +31,14 @@ gsnccl_dep = declare_dependency(link_with: gsnccl, include_directories: public_i
 meson.override_dependency('gsnccl', gsnccl_dep)
 install_headers('../include/gsnccl.h', '../include/gsnccl_mesh.h', '../include/gsnccl_profile.h')
 install_headers('../include/gsnccl.hpp')
+# A user's kernel includes the first, and that the others.
+device_headers = files(
+  '../include/gsnccl_device.cuh',
+  '../include/gsnccl_halo.h',
+  '../include/gsnccl_inbox.cuh',
+  '../include/gsnccl_protocol.cuh',
+)
+install_headers(device_headers)
 pkgconfig.generate(
   gsnccl,
   description: 'Gather-scatter and halo exchange for GPU solvers',

@@ -37,6 +37,7 @@ planning_sources = files(
   'plan/subset.cpp',
 )
 table_sources = files(
+  'tables/halo_tables.cpp',
   'tables/rows.cpp',
   'tables/tiles.cpp',
   'tables/tiling.cpp',
@@ -65,6 +66,8 @@ host_sources = messaging_sources + files(
   'exchange/exchange.cpp',
   'exchange/executor.cpp',
   'exchange/fields.cpp',
+  'exchange/halo.cpp',
+  'exchange/halo_setup.cpp',
   'exchange/plan.cpp',
   'exchange/race.cpp',
   'profile/recorder.cpp',
@@ -79,6 +82,7 @@ device_sources = files(
   'backend/gpu/gpu.cpp',
   'backend/gpu/gpu_backend.cpp',
   'backend/gpu/gpu_runner.cpp',
+  'backend/gpu/halo_kernels.cu',
   'backend/gpu/watchdog.cpp',
   'cuda/device.cpp',
   'cuda/driver.cpp',
