@@ -286,7 +286,38 @@ struct FreePlan {
   std::shared_ptr<SharedComm> comm;
 };
 
+struct FreeHalo {
+  void operator()(gsnccl_halo* halo) const noexcept { report(gsnccl_halo_free(halo)); }
+
+  std::shared_ptr<SharedComm> comm;
+};
+
 }  // namespace detail
+
+// Plan::halo makes one.
+class Halo {
+ public:
+  Halo() = default;
+
+  gsnccl_halo* get() const { return halo_.get(); }
+
+  void give(const ConstFields& fields, void* stream = nullptr) const {
+    check(gsnccl_halo_give(get(), fields.data(), fields.size(), stream));
+  }
+  [[nodiscard]] gsnccl_view step(void* stream = nullptr) const {
+    gsnccl_view view;
+    check(gsnccl_halo_step(get(), &view, sizeof view, stream));
+    return view;
+  }
+  void take(const Fields& fields, void* stream = nullptr) const {
+    check(gsnccl_halo_take(get(), fields.data(), fields.size(), stream));
+  }
+
+ private:
+  friend class Plan;
+
+  std::unique_ptr<gsnccl_halo, detail::FreeHalo> halo_;
+};
 
 class Plan {
  public:
@@ -359,6 +390,15 @@ class Plan {
   }
   Plan plan_assembled(const gsnccl_plan_config& config = plan_config()) const {
     return {comm(), gsnccl_init_assembled, get(), &config};
+  }
+
+  // gsnccl_halo_create.
+  Halo halo(const ConstFields& fields) const {
+    Halo made;
+    made.halo_ = {detail::fetch<gsnccl_halo*>(gsnccl_halo_create, get(), fields.data(),
+                                              fields.size(), GSNCCL_VIEW_VERSION),
+                  {comm()}};
+    return made;
   }
 
   gsnccl_plan_info info() const {

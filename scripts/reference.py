@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/reference.md"
-HEADERS = ["gsnccl.h", "gsnccl_mpi.h", "gsnccl_mesh.h", "gsnccl_profile.h"]
+HEADERS = ["gsnccl.h", "gsnccl_mpi.h", "gsnccl_halo.h", "gsnccl_mesh.h", "gsnccl_profile.h"]
 OPENING = """# C reference
 
 `scripts/reference.py` makes this page from the headers in `include/`, so change those.
@@ -25,7 +25,9 @@ PARAGRAPH = re.compile(r"(?:/\*(.*?)\*/\n)?((?:[^\n{]*\{[^}]*\}[^\n]*\n|[^\n]+\n
 
 def prose(comment: str) -> str:
     text = re.sub(r"^ \*( {1,2}|$)", "", comment, flags=re.MULTILINE).strip()
-    return re.sub(r"`[^`]*`|(\b(?:gsnccl|GSNCCL)(?:_\w+|(?=\.h))(?:\.h|\(\))?)|([*|])", mark, text)
+    return re.sub(
+        r"`[^`]*`|(\b(?:gsnccl|GSNCCL)(?:_\w+|(?=\.h))(?:\.(?:cu)?h|\(\))?)|([*|])", mark, text
+    )
 
 
 def mark(match: re.Match[str]) -> str:

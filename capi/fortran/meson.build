@@ -1,5 +1,5 @@
 # The modules are installed as source, so building the library needs no Fortran compiler.
-modules = {'gsnccl.f90': ['gsnccl.h', 'gsnccl_mesh.h', 'gsnccl_profile.h']}
+modules = {'gsnccl.f90': ['gsnccl.h', 'gsnccl_halo.h', 'gsnccl_mesh.h', 'gsnccl_profile.h']}
 if mpi_dep.found()
   modules += {'gsnccl_mpi.f90': ['gsnccl_mpi.h']}
 endif

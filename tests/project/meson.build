@@ -8,6 +8,7 @@ test(
     gsnccl,
     'libmpi|libcuda|libnccl',
     headers / 'gsnccl.h',
+    headers / 'gsnccl_halo.h',
     headers / 'gsnccl_mesh.h',
     headers / 'gsnccl_profile.h',
   ],

@@ -21,7 +21,7 @@ structs = re.findall(r"typedef struct \{[^}]*\} (\w+)", text)
 members = Header(paths).structs
 
 # What each line is about, and its value in C and in Fortran.
-facts = [(name, name, re.sub("_VERSION$", "_MODULE_VERSION", name)) for name in constants]
+facts = [(name, name, re.sub("L_VERSION$", "L_MODULE_VERSION", name)) for name in constants]
 for number, struct in enumerate(structs):
     facts.append((struct, f"sizeof({struct})", f"c_sizeof(s{number})"))
     for member in members[struct]:
