@@ -40,6 +40,13 @@ custom_target(
   install_tag: 'python-runtime',
 )
 
+# For kernels that are compiled at run time.
+install_data(
+  device_headers,
+  install_dir: python.get_install_dir() / 'gsnccl' / 'include',
+  install_tag: 'python-runtime',
+)
+
 install_subdir(
   'gsnccl',
   install_dir: python.get_install_dir(),

@@ -14,6 +14,7 @@ from . import _native
 from ._box import Block, Box
 from ._comm import Comm, device_count
 from ._errors import Error, Status
+from ._halo import Halo, include_folder
 from ._plan import Plan
 from ._profile import profile_count, profile_start, profile_stop, profiling
 from ._records import AssembledInfo, CommInfo, PeerInfo, PlanInfo, ProfileTotals
@@ -27,12 +28,14 @@ __all__ = [
     "Comm",
     "CommInfo",
     "Error",
+    "Halo",
     "PeerInfo",
     "Plan",
     "PlanInfo",
     "ProfileTotals",
     "Status",
     "device_count",
+    "include_folder",
     "profile_count",
     "profile_start",
     "profile_stop",

@@ -17,6 +17,9 @@ from typing import Any, NamedTuple
 from . import _native
 from ._errors import Error
 
+# A halo is freed just as a plan is.
+PlanLike = _native.Plan | _native.Halo
+
 
 class Flight(NamedTuple):
     """An exchange between its send and its wait, which keeps its arrays alive."""
@@ -33,19 +36,19 @@ class Handles:
     def __init__(self, comm: _native.Comm, owner: object) -> None:
         self.comm = comm
         self.rank, self.ranks, self.device, *_ = comm.info()
-        self.plans: dict[_native.Plan, dict[int, Flight]] = {}
+        self.plans: dict[PlanLike, dict[int, Flight]] = {}
         # Waits for exchanges that a framework will start from threads of its own.
         self.settle: Callable[[], None] | None = None
-        self._garbage: list[_native.Plan] = []
+        self._garbage: list[PlanLike] = []
         _open.add(self)
         _on_collection(owner, _garbage.append, self)
 
-    def add(self, plan: _native.Plan, owner: object) -> dict[int, Flight]:
+    def add(self, plan: PlanLike, owner: object) -> dict[int, Flight]:
         """Returns the plan's exchanges in flight, by tag."""
         _on_collection(owner, self._garbage.append, plan)
         return self.plans.setdefault(plan, {})
 
-    def free(self, plan: _native.Plan) -> None:
+    def free(self, plan: PlanLike) -> None:
         plan.free()
         self.plans.pop(plan, {}).clear()
 

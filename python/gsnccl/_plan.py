@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._arrays import Arrays, current_stream, export, integers, listed, mark_written
 from ._errors import Error, choose
+from ._halo import Halo
 from ._lifetime import Flight
 from ._records import TRANSPORTS, AssembledInfo, PeerInfo, PlanInfo, ProfileTotals
 
@@ -231,6 +232,10 @@ class Plan:
         self._handles.prepare()
         native = self._native.plan_assembled()
         return Plan(self._comm, native, native.info()[:1])
+
+    def halo(self, arrays: Arrays) -> Halo:
+        """Collective. Lets kernels give and take the ghosts of arrays like these."""
+        return Halo(self, arrays)
 
     def info(self) -> PlanInfo:
         """The plan's sizes."""

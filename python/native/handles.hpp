@@ -67,9 +67,10 @@ class Handle {
 
  private:
   static int closed() {
-    constexpr bool kPlan = std::is_same_v<T, gsnccl_plan>;
-    return gsnccl_report(GSNCCL_ERROR_STATE,
-                         kPlan ? "the plan is closed" : "the communicator is closed");
+    return gsnccl_report(GSNCCL_ERROR_STATE, std::is_same_v<T, gsnccl_plan> ? "the plan is closed"
+                                             : std::is_same_v<T, gsnccl_halo>
+                                                 ? "the halo is closed"
+                                                 : "the communicator is closed");
   }
 
   std::atomic<T*> handle_;
@@ -78,5 +79,6 @@ class Handle {
 
 using Comm = Handle<gsnccl_comm>;
 using Plan = Handle<gsnccl_plan>;
+using Halo = Handle<gsnccl_halo>;
 
 }  // namespace binding

@@ -252,6 +252,41 @@ void bind_exchanges(nb::class_<Plan>& plan) {
   });
 }
 
+void bind_halos(nb::module_& module, nb::class_<Plan>& plan) {
+  module.attr("VIEW_BYTES") = sizeof(gsnccl_view);
+  nb::class_<Halo> halo(module, "Halo");
+  plan.def("halo", [](const Plan& self, Capsules arrays, Entries shape) {
+    std::vector<gsnccl_field> fields;
+    std::exception_ptr unreadable;
+    gsnccl_halo* made = nullptr;
+    // Without fields the call is refused on all ranks, so none is left waiting.
+    try {
+      fields = read_fields(arrays, shape);
+    } catch (const gsnccl::Error&) {
+      unreadable = std::current_exception();
+    }
+    try {
+      self.call(gsnccl_halo_create, fields.data(), count(fields), GSNCCL_VIEW_VERSION, &made);
+    } catch (const gsnccl::Error&) {
+      std::rethrow_exception(unreadable ? unreadable : std::current_exception());
+    }
+    return new Halo(made, self.turn());
+  });
+  for (const auto& [name, function] :
+       {std::pair("give", gsnccl_halo_give), {"take", gsnccl_halo_take}}) {
+    halo.def(name, [function](const Halo& self, Capsules arrays, Entries shape, uintptr_t stream) {
+      const auto fields = read_fields(arrays, shape);
+      self.call(function, fields.data(), count(fields), pointer(stream));
+    });
+  }
+  halo.def("step", [](const Halo& self, uintptr_t stream) {
+    gsnccl_view view;
+    self.call(gsnccl_halo_step, &view, sizeof view, pointer(stream));
+    return nb::bytes(&view, sizeof view);
+  });
+  halo.def("free", [](Halo& self) { self.free(gsnccl_halo_free); });
+}
+
 void bind_debugging(nb::class_<Plan>& plan) {
   using Findings = const Array<int64_t>&;
   plan.def("check_ghosts",
@@ -326,6 +361,7 @@ void bind(nb::module_& module) {
   bind_set_up(module, comm, plan);
   bind_queries(plan);
   bind_exchanges(plan);
+  bind_halos(module, plan);
   bind_debugging(plan);
   bind_profiler(module, comm, plan);
 }
