@@ -1,6 +1,7 @@
 # Three tags with every value marked would be too many states, so each search stresses one side.
 direct_model = files('direct.pml')
 relay_model = files('relay.pml')
+halo_model = files('halo.pml')
 model_searches = {
   'three tags': ['holds', direct_model, '-DTAGS=3'],
   'marked values': ['holds', direct_model, '-DTAGS=1', '-DWORDS=2', '-DMARKING_TAGS=1'],
@@ -9,6 +10,10 @@ model_searches = {
   'the relay': ['holds', relay_model],
   'the relay, stuck if the kernel does not wait': ['hangs', relay_model, '-DFREE_OUTBOX=0'],
   'the relay, stuck if the thread does not wait': ['hangs', relay_model, '-DFREE_INBOX=0'],
+  'halo': ['holds', halo_model],
+  'halo with gives left out': ['holds', halo_model, '-DLEAVES_OUT=1'],
+  'halo wrong without stamps': ['fails', halo_model, '-DSTAMPS=0'],
+  'halo stuck without the wait for headers': ['hangs', halo_model, '-DAWAITS=0'],
 }
 foreach name, search : model_searches
   test(name, find_program('check'), args: search, suite: 'model', timeout: 300)
