@@ -27,7 +27,7 @@ endif
 table_flags = get_option('sanitized_tests') ? address_sanitizer : []
 table_tests = executable(
   'gsnccl-table-tests',
-  ['tables_test.cpp', table_sources],
+  ['tables_test.cpp', 'halo_tables_test.cpp', table_sources],
   objects: gsnccl.extract_objects(planning_sources + messaging_sources),
   include_directories: [public_include, source_include],
   dependencies: [catch2_main_dep, threads_dep],
@@ -77,6 +77,7 @@ test_sources = files(
   'ghosts_test.cpp',
   'box_test.cpp',
   'forest_test.cpp',
+  'halo_test.cpp',
   'assembled_test.cpp',
   'device_mesh_test.cpp',
   'grid_test.cpp',
@@ -94,7 +95,15 @@ test_sources = files(
   'soak_test.cpp',
   'limits_test.cpp',
 )
-test_deps = [cuda_dep, nccl_dep, catch2_dep, threads_dep]
+# As C++17, which is all that gsnccl_device.cuh may ask for.
+halo_kernels = static_library(
+  'halo_kernels',
+  'support/halo_kernels.cu',
+  include_directories: public_include,
+  dependencies: cuda_dep,
+  override_options: ['cuda_std=c++17'],
+)
+test_deps = [cuda_dep, nccl_dep, catch2_dep, threads_dep, declare_dependency(link_with: halo_kernels)]
 
 # The libraries' own objects, with the program's C++ library in place of the private one. Otherwise
 # support/allocations.cpp could not replace their operator new.
