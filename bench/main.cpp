@@ -75,6 +75,13 @@ class CommandLine {
         ->capture_default_str();
     take_race(ghosts, kGhostContenders);
 
+    CLI::App* steps =
+        command("steps", run_steps, "Time stencils that give and take halos (GPUs, several ranks)");
+    list(steps, "--sides", options_.step_sides, "Cells per rank, each way")
+        ->check(CLI::Range(2, 1000));
+    list(steps, "--cases", options_.cases, "Time only these")->check(CLI::IsMember(kStepCases));
+    take_race(steps, kStepContenders);
+
     CLI::App* assembled =
         command("assembled", run_assembled, "Time gather and scatter (a GPU, one rank)");
     take_meshes(assembled);

@@ -18,6 +18,8 @@ struct Options {
   std::vector<int32_t> remote_sizes{37, 500, 2001, 6500, 50000};
   std::vector<int> heat_sides{16, 64};
   std::vector<int> sides{64, 256};
+  std::vector<int> step_sides{16, 32, 64, 128, 256};
+  std::vector<std::string> cases;
   std::vector<int> widths{1, 2, 3};
   std::vector<int> fields{1, 5};
   std::vector<int> elements{8, 32};
@@ -68,6 +70,10 @@ int run_halo(const Options& options);
 
 inline const Names kGhostContenders{"gsnccl", "one-group"};
 int run_ghosts(const Options& options);
+
+inline const Names kStepCases{"slabs", "cubes", "wide", "cells"};
+inline const Names kStepContenders{"in-kernel", "take-first", "alone", "apply", "one-group"};
+int run_steps(const Options& options);
 
 inline const Names kAssembledContenders{"gather", "blocked-gather", "scatter", "blocked-scatter"};
 int run_assembled(const Options& options);
