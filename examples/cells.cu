@@ -1,8 +1,10 @@
 // Finite volumes on a mesh of triangles, with one layer of ghost cells. A dye diffuses while a
 // front spreads from cell to cell; the two variables differ in type, and travel in one message.
+// In a second form, the kernel gives and takes the ghosts itself.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <gsnccl_device.cuh>
 #include <map>
 #include <numbers>
 
@@ -80,23 +82,51 @@ struct State {
   int32_t* distance;
 };
 
+struct Cell {
+  double dye;
+  int32_t distance;
+};
+
 struct Advance {
   const int32_t* neighbour;
   State now, next;
 
-  __host__ __device__ void operator()(int64_t cell) const {
+  // take(array, entry, lane) gives a neighbour's value.
+  template <class Take>
+  __host__ __device__ Cell advanced(int64_t cell, const Take& take) const {
     double flux = 0;
     int32_t distance = now.distance[cell];
     for (int e = 0; e < 3; ++e) {
       const int32_t other = neighbour[3 * cell + e];
-      flux += now.dye[other] - now.dye[cell];
-      if (now.distance[other] < distance) distance = now.distance[other] + 1;
+      flux += take(now.dye, other, 0) - now.dye[cell];
+      const int32_t theirs = take(now.distance, other, 1);
+      if (theirs < distance) distance = theirs + 1;
     }
-    next.dye[cell] = now.dye[cell] + flux / 4;
-    next.distance[cell] = distance;
+    return {now.dye[cell] + flux / 4, distance};
+  }
+
+  __host__ __device__ void store(int64_t cell, Cell value) const {
+    next.dye[cell] = value.dye;
+    next.distance[cell] = value.distance;
+  }
+
+  __host__ __device__ void operator()(int64_t cell) const {
+    store(cell, advanced(cell, [](auto* array, int entry, int) { return array[entry]; }));
   }
 };
 
+// A thread advances one cell.
+__global__ void advance_kernel(gsnccl_view view, Advance advance, int owned) {
+  const gsnccl::device::Halo halo(view);
+  const int cell = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  if (cell >= owned) return;
+  const Cell value =
+      halo.stencil(cell, [&](auto take, int own) { return advance.advanced(own, take); });
+  advance.store(cell, value);
+  halo.give(cell, value.dye, value.distance);
+}
+
+template <bool kInKernel>
 uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
   const Part part(Mesh(ranks), rank);
   const int64_t count = std::ssize(part.ids);
@@ -114,9 +144,18 @@ uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
       neighbour.data(), {dye.data(), distance.data()}, {odd_dye.data(), odd_distance.data()}};
 
   static_assert(kSteps % 2 == 0, "the result must end up in the first arrays");
-  for (int step = 0; step < kSteps; ++step, std::swap(advance.now, advance.next)) {
-    plan.apply({{advance.now.dye, count}, {advance.now.distance, count}}, GSNCCL_COPY);
-    loop(part.owned, advance);
+  if (kInKernel) {
+    const gsnccl::Halo halo = plan.halo({dye, distance});
+    halo.give({dye, distance});
+    for (int step = 0; step < kSteps; ++step, std::swap(advance.now, advance.next)) {
+      advance_kernel<<<part.owned / 256 + 1, 256>>>(halo.step(), advance, part.owned);
+      check_cuda(cudaGetLastError());
+    }
+  } else {
+    for (int step = 0; step < kSteps; ++step, std::swap(advance.now, advance.next)) {
+      plan.apply({{advance.now.dye, count}, {advance.now.distance, count}}, GSNCCL_COPY);
+      loop(part.owned, advance);
+    }
   }
 
   const std::vector<double>& last_dye = dye.download();
@@ -130,4 +169,4 @@ uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return compare_runs(argc, argv, solve); }
+int main(int argc, char** argv) { return compare_runs(argc, argv, solve<false>, solve<true>); }

@@ -18,7 +18,8 @@ inline uint64_t checksum(int64_t cell, double value) {
 // Returns the checksum of the rank's own cells.
 using Solver = uint64_t (*)(const gsnccl::Comm& comm, int rank, int ranks);
 
-inline int compare_runs(int argc, char** argv, Solver solve) {
+// `in_kernel` is a second form of the solver, for GPUs alone, which must give the same bits too.
+inline int compare_runs(int argc, char** argv, Solver solve, Solver in_kernel = nullptr) {
   int rank = 0, ranks = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -27,16 +28,21 @@ inline int compare_runs(int argc, char** argv, Solver solve) {
 
   gsnccl::Comm comm(MPI_COMM_WORLD);
   on_gpu = comm.info().device >= 0;
-  uint64_t together = solve(comm, rank, ranks);
+  const int forms = on_gpu && in_kernel != nullptr ? 2 : 1;
+  uint64_t together[2] = {solve(comm, rank, ranks), forms == 2 ? in_kernel(comm, rank, ranks) : 0};
   comm.close();
-  MPI_Allreduce(MPI_IN_PLACE, &together, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, together, forms, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
 
   bool same = true;
   if (rank == 0) {
-    same = solve(gsnccl::Comm(), 0, 1) == together;
-    std::printf("%d ranks, %s memory: checksum %016llx, %s on one rank\n", ranks,
-                on_gpu ? "device" : "host", static_cast<unsigned long long>(together),
-                same ? "the same as" : "NOT the same as");
+    const uint64_t alone = solve(gsnccl::Comm(), 0, 1);
+    for (int form = 0; form < forms; ++form) {
+      same = same && together[form] == alone;
+      std::printf("%d ranks, %s memory%s: checksum %016llx, %s on one rank\n", ranks,
+                  on_gpu ? "device" : "host", form == 1 ? ", from the kernel" : "",
+                  static_cast<unsigned long long>(together[form]),
+                  together[form] == alone ? "the same as" : "NOT the same as");
+    }
   }
   MPI_Finalize();
   return same ? 0 : 1;

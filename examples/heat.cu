@@ -1,4 +1,6 @@
-// The heat equation on a 3D grid. Each step updates a block's interior while its halos travel.
+// The heat equation on a 3D grid, in two forms. In one, each step updates a block's interior while
+// its halos travel. In the other, a step is one kernel, which gives and takes the halos itself.
+#include <gsnccl_device.cuh>
 #include <utility>
 
 #include "compare.cuh"
@@ -31,6 +33,14 @@ struct Block {
   }
 };
 
+// at(a, step) is the value that lies `step` cells away along the axis a.
+template <class At>
+__host__ __device__ double diffused(const At& at) {
+  double flux = 0;
+  for (int a = 0; a < 3; ++a) flux += at(a, -1) + at(a, 1) - 2 * at(a, 0);
+  return at(0, 0) + flux / 8;
+}
+
 struct Diffuse {
   Block cells;
   bool rim;
@@ -40,13 +50,29 @@ struct Diffuse {
   __host__ __device__ void operator()(int64_t i) const {
     const Cell cell = cells[i];
     if (cell.on_rim != rim) return;
-    const int64_t at = cell.entry;
-    double flux = 0;
-    for (const int64_t step : cells.block.stride) flux += u[at - step] + u[at + step] - 2 * u[at];
-    next[at] = u[at] + flux / 8;
+    next[cell.entry] =
+        diffused([&](int a, int step) { return u[cell.entry + step * cells.block.stride[a]]; });
   }
 };
 
+// A thread updates one cell.
+__global__ void diffuse_kernel(gsnccl_view view, gsnccl_block block, const double* u,
+                               double* next) {
+  const gsnccl::device::Box box(view);
+  const int i = blockIdx.z;
+  const int j = blockIdx.y * blockDim.y + threadIdx.y;
+  const int k = blockIdx.x * blockDim.x + threadIdx.x;
+  if (j >= block.extent[1] || k >= block.extent[2]) return;
+  const double value = box.stencil(i, j, k, [&](auto take) {
+    return diffused([&](int a, int step) {
+      return take(u, a == 0 ? step : 0, a == 1 ? step : 0, a == 2 ? step : 0);
+    });
+  });
+  next[block.first + i * block.stride[0] + j * block.stride[1] + k] = value;
+  box.give(i, j, k, value);
+}
+
+template <bool kInKernel>
 uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
   // Periodic along two axes. Halos beyond the ends of the last stay 0, which makes cold walls.
   gsnccl_box box = gsnccl::box();
@@ -64,11 +90,23 @@ uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
   Array<double> even(start), odd(start);
   Array<double>*u = &even, *next = &odd;
 
-  for (int step = 0; step < kSteps; ++step, std::swap(u, next)) {
-    plan.nbsend(*u, GSNCCL_COPY);
-    loop(cells.cells(), Diffuse{cells, false, u->data(), next->data()});
-    plan.nbwait(GSNCCL_COPY);
-    loop(cells.cells(), Diffuse{cells, true, u->data(), next->data()});
+  if (kInKernel) {
+    const gsnccl::Halo halo = plan.halo(*u);
+    const dim3 threads(32, 4);
+    const int64_t* extent = cells.block.extent;
+    const dim3 blocks((extent[2] + 31) / 32, (extent[1] + 3) / 4, extent[0]);
+    halo.give(*u);
+    for (int step = 0; step < kSteps; ++step, std::swap(u, next)) {
+      diffuse_kernel<<<blocks, threads>>>(halo.step(), cells.block, u->data(), next->data());
+      check_cuda(cudaGetLastError());
+    }
+  } else {
+    for (int step = 0; step < kSteps; ++step, std::swap(u, next)) {
+      plan.nbsend(*u, GSNCCL_COPY);
+      loop(cells.cells(), Diffuse{cells, false, u->data(), next->data()});
+      plan.nbwait(GSNCCL_COPY);
+      loop(cells.cells(), Diffuse{cells, true, u->data(), next->data()});
+    }
   }
 
   const std::vector<double>& result = u->download();
@@ -81,4 +119,4 @@ uint64_t solve(const gsnccl::Comm& comm, int rank, int ranks) {
 
 }  // namespace
 
-int main(int argc, char** argv) { return compare_runs(argc, argv, solve); }
+int main(int argc, char** argv) { return compare_runs(argc, argv, solve<false>, solve<true>); }
