@@ -87,6 +87,9 @@ struct Header {
   constexpr GSNCCL_INLINE Signature signature() const {
     return {bits & ((uint64_t{1} << Signature::kBits) - 1)};
   }
+  constexpr GSNCCL_INLINE Header in_round(uint64_t round) const {
+    return {round << 56 | (bits << 8 >> 8)};
+  }
   constexpr GSNCCL_INLINE bool in_round_of(Header other) const {
     return (bits ^ other.bits) >> 56 == 0;
   }

@@ -13,7 +13,7 @@ namespace gsnccl {
 // Opening and destroying one need a SetupScope.
 class KernelHalo {
  public:
-  explicit KernelHalo(Communicator& comm) : comm_(comm), forwarding_(comm, 0) {}
+  explicit KernelHalo(Communicator& comm) : comm_(comm), forwarding_(comm, {}) {}
 
   // Collective. It must succeed before any other call.
   void open(Setup& setup, const Plan& plan, FieldList fields, int version);

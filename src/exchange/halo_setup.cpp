@@ -8,14 +8,14 @@ namespace gsnccl {
 
 class KernelHalo::Builder {
  public:
-  Builder(KernelHalo& halo, const Schedule& schedule, std::vector<HaloLane> lanes)
+  Builder(KernelHalo& halo, const Plan& plan, std::vector<HaloLane> lanes)
       : halo_(halo),
         gpu_(*halo.comm_.gpu()),
-        lists_(schedule.lists),
+        lists_(plan.schedule().lists),
         lanes_(std::move(lanes)),
-        tables_(schedule.lists, schedule.box.get()) {
-    halo.view_.is_box = schedule.box ? 1 : 0;
-    sort_peers(schedule.peers);
+        tables_(lists_, plan.schedule().box.get()) {
+    halo.view_.is_box = plan.schedule().box ? 1 : 0;
+    sort_peers(plan);
     make_inbox();
   }
 
@@ -96,13 +96,13 @@ class KernelHalo::Builder {
 
   // A kernel that waits can hold up other ranks of its process, as they load a kernel or free
   // memory. Only an ordinary exchange knows how to avoid that.
-  void sort_peers(std::span<const int> peers) {
+  void sort_peers(const Plan& plan) {
     cells_ = tables_.ghost_cells();
-    for (const int rank : peers) {
-      Transport* transport = halo_.comm_.transports().link(rank, true).transport;
+    for (int peer = 0; const int rank : plan.schedule().peers) {
+      const bool is_direct = plan.peer_info(peer++).transport == GSNCCL_TRANSPORT_DIRECT;
       Account& account = gpu_.messenger().ledger().account(rank);
-      if (transport->id() == GSNCCL_TRANSPORT_DIRECT && !account.nearness.same_process) {
-        direct_ = transport;
+      if (is_direct && !account.nearness.same_process) {
+        direct_ = halo_.comm_.transports().link(rank, true).transport;
         driven_.push_back(rank);
         halo_.driven_.accounts.push_back(&account);
       } else {
@@ -245,9 +245,10 @@ void KernelHalo::open(Setup& setup, const Plan& plan, FieldList fields, int vers
             "plan gives some entry two sources, but a halo copies");
     std::vector<HaloLane> lanes = lanes_of(fields, 0, nullptr, contents_);
     comm_.usable_device();
+    require(plan.has_device(), "plan was made with config.host_only, but a halo is for kernels");
     load_halo_kernels();
     driven_.plan_name = [number = plan.serial()] { return text("a halo of plan ", number); };
-    builder.emplace(*this, schedule, std::move(lanes));
+    builder.emplace(*this, plan, std::move(lanes));
   });
   const bool any_forwards = setup.agree(builder && builder->forwards() ? 1 : 0) != 0;
   setup.agree_on("the hash of the fields' types and components", static_cast<int64_t>(contents_));

@@ -34,6 +34,7 @@ class Plan {
   const gsnccl_assembled_info& assembled() const;
   Communicator& comm() const { return comm_; }
   uint64_t serial() const { return programs_[kExchange].serial; }
+  bool has_device() const { return has_device_; }
   int index_base() const { return index_base_; }
   gsnccl_plan_info info() const;
   gsnccl_peer_info peer_info(int peer) const;
