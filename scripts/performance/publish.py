@@ -10,7 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from model import estimate
 from plots import PLOTS
 from results import Results
 from tables import TABLES
@@ -27,7 +26,7 @@ def figure(folder: Path, name: str, results: Results) -> str:
 
 
 def publish(results: Results, page: Path) -> None:
-    blocks: dict[str, Callable[[Results], str]] = {**TABLES, "model": estimate}
+    blocks: dict[str, Callable[[Results], str]] = dict(TABLES)
     blocks |= {f"{name}-plot": partial(figure, page.parent, name) for name in PLOTS}
 
     def renew(match: re.Match[str]) -> str:

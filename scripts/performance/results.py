@@ -13,7 +13,6 @@ Row = dict[str, Any]
 class Run:
     """One command's table. A row that lacks `ranks` or `hosts` gets the run's."""
 
-    command: str
     facts: dict[str, Any]
     rows: list[Row]
 
@@ -27,7 +26,7 @@ class Results:
             facts = table["result"]
             shared = {"ranks": facts["ranks"], "hosts": facts.get("hosts")}
             rows = [{**shared, **row} for row in facts["rows"]]
-            self._runs[name] = Run(table["command_line"], facts, rows)
+            self._runs[name] = Run(facts, rows)
         self._join_nvshmem()
 
     def runs(self, pattern: str) -> list[Run]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from results import Results, Row, Run
+from results import Results, Row
 
-# A speed-up below the first, and a time over the tuned case's above the second, is set in bold.
-LEAST_SPEED_UP = 1.0
+Choose = Callable[[list[Row]], list[Row]]
+
+LEAST_SPEED_UP = 1.0  # any less is set in bold
 MOST_OVER_TUNED = 1.5
-WORST_SHOWN = 12
 
 
 def number(value: float) -> str:
@@ -17,12 +17,9 @@ def number(value: float) -> str:
 def cell(row: Row, column: str) -> str:
     value = row.get(column)
     if isinstance(value, dict):
-        spread = (value["slowest_us"] - value["fastest_us"]) / value["median_us"]
-        note = " **WRONG**" if value["wrong"] else f" ({spread:.0%})" if spread else ""
-        return number(value["median_us"]) + note
+        return number(value["median_us"]) + (" **WRONG**" if value["wrong"] else "")
     if isinstance(value, float):
         loss = "x-" in column and round(value, 2) < LEAST_SPEED_UP
-        loss |= column == "over-tuned" and value > MOST_OVER_TUNED
         return f"**{number(value)}**" if loss else number(value)
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
@@ -35,62 +32,33 @@ def markdown(rows: list[Row], columns: list[str]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def provenance(results: Results, runs: list[Run]) -> str:
-    """The commands, under the hardware that they ran on."""
-    commands: dict[str, list[str]] = {}
-    for run in runs:
-        facts = run.facts
-        hardware = facts.get("gpu", results.cpu)
-        if "gpu" in facts and facts["ranks"] > 1:
-            hardware += "; " + facts["sharing"].lstrip("0123456789 ")
-        commands.setdefault(hardware, []).append(run.command)
-    facts = {key: value for run in runs for key, value in run.facts.items()}
-    versions = "".join(
-        f" {key.upper()} {facts[key]}." for key in ("nccl", "nvshmem") if key in facts
-    )
-    return "\n\n".join(
-        f"{hardware}.{versions}\n\n```sh\n" + "\n".join(lines) + "\n```"
-        for hardware, lines in commands.items()
-    )
+def hardware(results: Results) -> str:
+    facts = {key: value for run in results.runs(".*") for key, value in run.facts.items()}
+    versions = [f"{key.upper()} {facts[key]}" for key in ("nccl", "nvshmem") if key in facts]
+    return "; ".join([facts.get("gpu", "No GPU"), results.cpu, *versions]) + "."
 
 
-def table(
-    pattern: str, columns: str, choose: Callable[[list[Row]], list[Row]] = list
-) -> Callable[[Results], str]:
+def table(pattern: str, columns: str, choose: Choose = list) -> Callable[[Results], str]:
     """`choose` picks from each run's rows."""
 
     def block(results: Results) -> str:
-        runs = results.runs(pattern)
-        rows = [row for run in runs for row in choose(run.rows)]
-        return f"{markdown(rows, columns.split())}\n\n{provenance(results, runs)}" if rows else ""
+        rows = [row for run in results.runs(pattern) for row in choose(run.rows)]
+        return markdown(rows, columns.split()) if rows else ""
 
     return block
 
 
-def is_steady(row: Row) -> bool:
-    return row["call"] == "plain" and row["pause-ms"] is None
+def where(**wanted: tuple[object, ...]) -> Choose:
+    """The rows that have one of the wanted values in each of these columns."""
 
+    def is_wanted(row: Row) -> bool:
+        return all(row[key.replace("_", "-")] in values for key, values in wanted.items())
 
-def steady(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if is_steady(row)]
-
-
-def pauses_and_graphs(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if not is_steady(row)]
+    return lambda rows: list(filter(is_wanted, rows))
 
 
 def is_set_up(row: Row) -> bool:
     return bool(row["case"].startswith("set-up"))
-
-
-def worst_exchanges(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if not is_set_up(row)][:WORST_SHOWN]
-
-
-def set_ups(rows: list[Row]) -> list[Row]:
-    """Each at its largest size."""
-    by_size = sorted(filter(is_set_up, rows), key=lambda row: row["entries"])
-    return list({(row["case"], row["peers"]): row for row in by_size}.values())
 
 
 def sweep_summary(rows: list[Row]) -> list[Row]:
@@ -106,79 +74,39 @@ def sweep_summary(rows: list[Row]) -> list[Row]:
     ]
 
 
-def check_summary(rows: list[Row]) -> list[Row]:
-    right = sum(row["verdict"] == "ok" for row in rows)
-    return [{**row, "cases": len(rows), "right": right} for row in rows[-1:]]
-
-
-LOCAL = "mesh N points type gsnccl two-pass row blocked pruned stream x-published x-pruned table"
-BETWEEN_HOSTS = r"-(\d+x\d+|job)"
-BY_HAND = "one-group staged gpu-aware x-one-group x-staged x-gpu-aware"
+BY_HAND = "x-one-group x-staged x-gpu-aware"
 TABLES = {
+    "hardware": hardware,
     "exchange": table(
-        r"(exchange|nvshmem)-\d+",
-        "ranks doubles peers gsnccl per-peer one-group NVSHMEM fused "
-        "x-per-peer x-one-group x-NVSHMEM x-fused",
-    ),
-    "calls": table(
         r"exchange-\d+",
-        "ranks doubles gsnccl split graph profiled empty hidden "
-        "nccl nccl-x-per-peer nccl-x-one-group",
+        "ranks doubles gsnccl split graph x-one-group x-fused",
+        where(doubles=(500, 6500, 50000)),
     ),
-    "local": table("local-large", LOCAL),
-    "local-others": table("local-(orders|middle|meshes)", LOCAL),
-    "whole": table(
-        r"whole-\d+",
-        "ranks mesh N points shared peers gsnccl split nccl per-peer one-group "
-        "x-per-peer x-one-group",
+    "hosts": table(
+        r"hosts-(\d+x\d+|job)",
+        f"hosts doubles peers gsnccl wire {BY_HAND} share nccl-x-one-group",
+        where(doubles=(37, 500, 50000), call=("plain",), pause_ms=(None,)),
     ),
+    "pauses": table(
+        "hosts-2x1", "call pause-ms gsnccl one-group staged", where(pause_ms=(0, 50))
+    ),
+    "hosts-solver": table("solver-2x[14]", f"hosts elements gsnccl {BY_HAND}"),
+    "hosts-heat": table("heat-2x[14]", f"hosts side gsnccl {BY_HAND}"),
+    "local": table(
+        "local-large", "mesh points type gsnccl stream x-published", where(N=(7,))
+    ),
+    "whole": table(r"whole-\d+", "mesh points gsnccl x-per-peer x-one-group"),
     "ghosts": table(
-        r"ghosts-\d+", "ranks ghosts-per-peer variables peers gsnccl one-group x-one-group"
+        r"ghosts-\d+", "ghosts-per-peer gsnccl x-one-group", where(ghosts_per_peer=(500, 50000))
     ),
-    "halo": table(r"halo-\d+", "ranks side width fields peers gsnccl by-axis x-by-axis"),
-    "assembled": table(
-        "assembled", "mesh N gather blocked-gather x-gather scatter blocked-scatter x-scatter table"
-    ),
-    "solver": table(
-        r"solver-\d+", "ranks elements points peers gsnccl graph nccl-dots per-peer x-per-peer"
-    ),
-    "hosts": table("hosts" + BETWEEN_HOSTS, f"hosts doubles peers gsnccl {BY_HAND}", steady),
-    "hosts-ways": table(
-        "hosts" + BETWEEN_HOSTS,
-        "hosts doubles relay relay-device blocking nccl x-forced nccl-x-one-group "
-        "wire above-wire group-above-wire share",
-        steady,
-    ),
-    "hosts-pauses": table(
-        "hosts" + BETWEEN_HOSTS,
-        "hosts doubles call pause-ms gsnccl relay one-group staged",
-        pauses_and_graphs,
-    ),
-    "hosts-solver": table(
-        "solver" + BETWEEN_HOSTS, f"hosts elements peers gsnccl graph per-peer {BY_HAND}"
-    ),
-    "hosts-heat": table("heat" + BETWEEN_HOSTS, f"hosts side peers gsnccl graph {BY_HAND}"),
-    "transfer": table(r"transfer-\d+", "ranks doubles op peers transfer apply x-apply"),
-    "spmv": table(
-        r"spmv-\d+",
-        "ranks leaves peers gsnccl split one-group in-place x-one-group x-in-place "
-        "split-x-one-group",
-    ),
-    "fortran": table("fortran", "call C Fortran more"),
-    "host": table(
-        "host", "mesh points gsnccl two-pass x-two-pass init sort x-sort init-ns peak-bytes"
-    ),
-    "sweep-summary": table(r"sweep-\d+", "ranks cases wrong median-gap beyond-1.5", sweep_summary),
-    "sweep": table(
-        r"sweep-\d+",
-        "ranks case entries peers gsnccl floor-us tuned-us over-floor over-tuned",
-        worst_exchanges,
-    ),
-    "set-up": table(r"sweep-\d+", "ranks case entries peers gsnccl over-tuned", set_ups),
+    "halo": table(r"halo-\d+", "side fields gsnccl x-by-axis", where(width=(1,))),
+    "assembled": table("assembled", "gather x-gather scatter x-scatter"),
+    "solver": table(r"solver-\d+", "ranks elements gsnccl graph x-per-peer"),
+    "spmv": table(r"spmv-\d+", "gsnccl split x-one-group x-in-place"),
+    "sweep": table(r"sweep-\d+", "ranks cases wrong median-gap beyond-1.5", sweep_summary),
     "scale": table(
         "scale",
-        "set-up ranks entries cpu-ms peak-KiB plan-KiB messages message-KiB peers sent",
-        lambda rows: sorted(rows, key=lambda row: row["set-up"]),
+        "ranks entries peak-KiB plan-KiB messages message-KiB peers",
+        where(set_up=("ids",)),
     ),
-    "check": table(r"check-\d+", "ranks peers cases right", check_summary),
 }
