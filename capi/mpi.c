@@ -171,7 +171,11 @@ static void release(void* opaque) {
 /* Open MPI and MPICH have a query for this, but it does not know if UCX has been told to leave CUDA
  * out. */
 static int takes_device_memory(void) {
-  const char* ucx = getenv("UCX_TLS"); /* NOLINT(concurrency-mt-unsafe): we never set one. */
+  /* NOLINTBEGIN(concurrency-mt-unsafe): we never set a variable. */
+  const char* said = getenv("GSNCCL_GPU_AWARE_MPI");
+  const char* ucx = getenv("UCX_TLS");
+  /* NOLINTEND(concurrency-mt-unsafe) */
+  if (said != NULL && strpbrk(said, "01") != NULL) return strchr(said, '1') != NULL;
   if (ucx != NULL && !strstr(ucx, "all") && (strstr(ucx, "cuda") != NULL) == (ucx[0] == '^'))
     return 0;
   int (*query)(void) = NULL;

@@ -13,7 +13,8 @@
  *
  * Rules for every function:
  *  - It returns GSNCCL_SUCCESS, which is 0, or a status that gsnccl_last_error() explains.
- *  - A COLLECTIVE one is called by all ranks in the same order. If it fails, it fails on all.
+ *  - A COLLECTIVE one is called by all ranks in the same order, among such calls and among
+ *    exchanges. If it fails, it fails on all.
  *  - A NULL config means the defaults. Configs, descriptors, lists and ids are copied.
  *  - A stream is a cudaStream_t and an event a cudaEvent_t. A host exchange waits for both if a GPU
  *    can reach its fields, as it can pinned memory, and then cannot be captured. Otherwise it
@@ -107,7 +108,7 @@ typedef enum {
   GSNCCL_TRANSPORT_NCCL = 2,
   GSNCCL_TRANSPORT_HOST = 3,        /* host memory only: the communicator never uses a GPU */
   GSNCCL_TRANSPORT_RELAY = 4,       /* through pinned host memory and the messaging table */
-  GSNCCL_TRANSPORT_RELAY_DEVICE = 5 /* the same, but the table is given device memory */
+  GSNCCL_TRANSPORT_RELAY_DEVICE = 5 /* the same from device memory; needs config.may_block */
 } gsnccl_transport;
 
 enum {
@@ -220,7 +221,7 @@ typedef struct {
   int32_t rank;
   int32_t ranks;
   int32_t device;         /* -1 if the communicator serves host memory only */
-  int32_t uses_nccl;      /* 1 once a plan has chosen NCCL. All ranks must then start this
+  int32_t uses_nccl;      /* 1 once NCCL is chosen or lent. All ranks must then start this
                              communicator's device exchanges in one order with all other uses of NCCL,
                              from whichever threads. */
   int64_t setup_messages; /* sent by this rank so far, outside exchanges */

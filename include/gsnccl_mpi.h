@@ -11,8 +11,8 @@ extern "C" {
 #endif
 
 /* COLLECTIVE over `mpi`, which may be any intracommunicator. The library works on a duplicate, so
- * its messages never meet the application's, and calls MPI only from the calling thread. Free the
- * result before MPI_Finalize. */
+ * its messages never meet the application's. It calls MPI from threads of its own only under
+ * MPI_THREAD_MULTIPLE. Free the result before MPI_Finalize. */
 GSNCCL_API int gsnccl_comm_create_mpi(MPI_Comm mpi, const gsnccl_comm_config* config,
                                       gsnccl_comm** comm);
 

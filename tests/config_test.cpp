@@ -142,7 +142,7 @@ RANK_TEST("a misspelt variable for the ways between hosts is refused", "[config]
     expect_refused(rank, nullptr, {name, value});
   }
   const Variable remote(rank, "GSNCCL_REMOTE_TRANSPORT", " Relay-Device\r");
-  const Variable may_block(rank, "GSNCCL_MAY_BLOCK", " Yes ");
+  const Variable may_block(rank, "GSNCCL_MAY_BLOCK", " 1 ");
   const Comm comm(rank, host_only(rank));
 }
 

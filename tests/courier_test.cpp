@@ -79,8 +79,7 @@ class End {
       : rank_(rank), polled_(protocol == Protocol::kPolled), record_(record) {
     const std::array<uint32_t, 2> peers{0, 1};
     const Peers accounts;
-    const RouteRequest request{rank.schedule,       accounts, 0, 0, record, false,
-                               rank.schedule.peers, peers};
+    const RouteRequest request{rank.schedule, accounts, 0, 0, record, rank.schedule.peers, peers};
     WholeMessages messages(request, protocol);
     memory_ = std::make_shared<std::vector<uint64_t>>(messages.bytes() / 8, kEmptyWord<uint64_t>);
     messages.place(reinterpret_cast<char*>(memory_->data()), ports_);

@@ -186,6 +186,7 @@ endforeach
 foreach name : ['late_driver', 'nccl_start', 'no_ipc']
   executable('gsnccl-' + name.replace('_', '-'), name + '.c', dependencies: [gsnccl_dep, cuda_dep, dependency('dl')])
 endforeach
+executable('gsnccl-finalize', 'finalize.c', dependencies: [gsnccl_mpi_dep, cuda_dep])
 shared_module('gsnccl-old-nccl', 'old_nccl.c', name_prefix: '', link_args: '-Wl,-soname,libnccl.so.2')
 
 subdir('old_driver')

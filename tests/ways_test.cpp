@@ -63,7 +63,9 @@ RANK_TEST("all ranks choose alike, and say how", "[relay]") {
   const std::string choice = plan.info().choice;
   const Note note(choice);
   rank.expect_same_everywhere(choice);
-  EXPECT(mentions(choice, "relay took") && mentions(choice, "nccl took"));
+  // The tests' common communicator may have started NCCL.
+  EXPECT(mentions(choice, "nccl took") ? mentions(choice, "relay took")
+                                       : mentions(choice, "another communicator"));
   EXPECT(mentions(choice, "relay-device is not open"));
   const int small = plan.peers()[0].transport;
   EXPECT(mentions(choice, "go by nccl") == (small == GSNCCL_TRANSPORT_NCCL));
@@ -74,6 +76,25 @@ RANK_TEST("all ranks choose alike, and say how", "[relay]") {
   const Plan larger(rank, comm.get(), ring(rank.ranks, 10'000));
   EXPECT(larger.info().choice != plan.info().choice);
   exchange_all_sizes(rank, comm.get());
+}
+
+RANK_TEST("two threads choose at once, and at most one of them tries NCCL", "[relay]") {
+  const Comm first(rank, apart(rank)), second(rank, apart(rank));
+  const auto tries_nccl = [&](const Comm& comm, int late_rank) {
+    if (rank.index == late_rank) pause_ms(30);
+    const int64_t id = 1;
+    gsnccl_plan* made = nullptr;
+    ok(gsnccl_init_ids(comm.get(), 1, &id, nullptr, &made));
+    gsnccl_plan_info info{};
+    ok(gsnccl_plan_query(made, &info, sizeof info));
+    ok(gsnccl_free(made));
+    return mentions(info.choice, "nccl took");
+  };
+  bool there = false;
+  std::jthread thread([&] { rank.act([&] { there = tries_nccl(second, 0); }); });
+  const bool here = tries_nccl(first, 1);
+  thread.join();
+  EXPECT(!here || !there);
 }
 
 RANK_TEST("relayed communicators need no order between them", "[relay]") {

@@ -38,6 +38,13 @@ struct TransportSetting {
   }
 };
 
+int switch_from_environment(const char* name) {
+  const std::string value = variable(name);
+  require(value.empty() || value == "0" || value == "1", name, " is \"", value,
+          "\": expected 0 or 1");
+  return value == "1" ? 1 : 0;
+}
+
 double timeout_from_environment() {
   const std::string value = variable("GSNCCL_TIMEOUT");
   if (value.empty()) return kDefaultTimeout;
@@ -49,16 +56,6 @@ double timeout_from_environment() {
 }
 
 }  // namespace
-
-std::optional<bool> switch_from_environment(const char* name) {
-  const std::string value = variable(name);
-  if (value.empty()) return {};
-  const auto is = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
-  if (is("1") || is("on") || is("yes") || is("true")) return true;
-  require(is("0") || is("off") || is("no") || is("false"), name, " is \"", value,
-          "\": expected 0 or 1");
-  return false;
-}
 
 gsnccl_comm_config resolve_config(const gsnccl_comm_config* given) {
   gsnccl_comm_config config = read_sized(given, kDefaultCommConfig, "config");
@@ -75,8 +72,9 @@ gsnccl_comm_config resolve_config(const gsnccl_comm_config* given) {
       TransportSetting{"config.remote_transport", "GSNCCL_REMOTE_TRANSPORT", true}.resolve(
           config.remote_transport);
   if (is_remote(config.transport)) config.remote_transport = config.transport;
-  if (config.may_block == 0 && switch_from_environment("GSNCCL_MAY_BLOCK").value_or(false))
-    config.may_block = 1;
+  if (config.may_block == 0) config.may_block = switch_from_environment("GSNCCL_MAY_BLOCK");
+  switch_from_environment(
+      "GSNCCL_GPU_AWARE_MPI");  // the MPI adapter reads it, but cannot refuse it
   if (config.timeout == 0) config.timeout = timeout_from_environment();
   config.timeout = std::min(config.timeout, kLongestTimeout);
   return config;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "gsnccl.h"
 
@@ -32,9 +31,6 @@ constexpr bool is_remote(int transport) {
 
 // Long enough for a rank that is writing a checkpoint.
 constexpr double kDefaultTimeout = 1800;
-
-// Empty if the variable is not set.
-std::optional<bool> switch_from_environment(const char* name);
 
 // Checks the caller's config, and fills in what it leaves to the environment.
 gsnccl_comm_config resolve_config(const gsnccl_comm_config* given);

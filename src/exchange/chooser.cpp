@@ -28,7 +28,7 @@ const Choice& Chooser::choose(Setup& setup, const Schedule& schedule) {
   setup.attempt([&] {
     for (size_t p = 0; p < schedule.peers.size(); ++p) {
       const Link& link = transports_.link(schedule.peers[p], true);
-      if (link.transport != nullptr && !link.on_trial) continue;
+      if (!link.needs_a_way()) continue;
       ranks.push_back(link.rank);
       slots +=
           uint64_t{schedule.most_slots(inbox_region(p))} + schedule.most_slots(outbox_region(p));
@@ -47,9 +47,11 @@ const Choice& Chooser::choose(Setup& setup, const Schedule& schedule) {
 
   const auto known = choices_.find(demand);
   if (known == choices_.end()) {
-    Choice choice = choose_anew(setup, schedule, ranks, demand);
-    messenger_.health().critical([&] { choices_.emplace(demand, std::move(choice)); });
-    return choices_.at(demand);
+    try {
+      return choices_.emplace(demand, choose_anew(setup, schedule, ranks, demand)).first->second;
+    } catch (const std::bad_alloc&) {
+      messenger_.health().raise(current_error());  // no vote has told the other ranks
+    }
   }
   const auto& [small, large] = known->second.ways;
   if (small.remote != nullptr) small.remote->reach(setup, ranks, false);
@@ -95,16 +97,16 @@ Choice Chooser::choose_anew(Setup& setup, const Schedule& schedule, std::span<co
         race(setup, {messenger_, transports_, gpu_, schedule, demand.slots_bits, ++races_}, ways);
   }
 
-  // Whether a graph can hold an exchange must not depend on who wins.
-  Choice choice{.may_block = transports_.may_block()};
+  Choice choice;
   std::ostringstream account;
   account.imbue(std::locale::classic());
   account << std::fixed << std::setprecision(1);
   for (const Size size : {kSmall, kLarge}) {
+    const Size timed = times[0][size] > 0 ? size : kSmall;
     std::optional<size_t> best;
     for (size_t w = 0; w < ways.size(); ++w) {
       if (ways[w].remote != nullptr && transports_.clash_of(*ways[w].remote) != nullptr) continue;
-      if (!best || times[w][size] < kMargin * times[*best][size]) best = w;
+      if (!best || times[w][timed] < kMargin * times[*best][timed]) best = w;
     }
     const Way& way = choice.ways[size] = ways[best.value()];
     if (way.remote != nullptr) transports_.adopt(*way.remote);
@@ -113,8 +115,9 @@ Choice Chooser::choose_anew(Setup& setup, const Schedule& schedule, std::span<co
   }
   account << '.';
   for (size_t w = 0; w < ways.size() && ways.size() > 1; ++w) {
-    account << ' ' << name_of(ways[w], demand.has_trials) << " took " << times[w][kSmall] * 1e6
-            << " and " << times[w][kLarge] * 1e6 << " us.";
+    account << ' ' << name_of(ways[w], demand.has_trials) << " took " << times[w][kSmall] * 1e6;
+    if (times[w][kLarge] > 0) account << " and " << times[w][kLarge] * 1e6;
+    account << " us.";
   }
   choice.account = account.str() + closed;
   return choice;

@@ -15,8 +15,6 @@ void Communicator::open(Setup& setup, const gsnccl_comm_config* config) {
     if (setup.rank() == 0) name = random_word();
     settings = resolve_config(config);
     health_.configure(settings);
-    if (const std::optional<bool> is_aware = switch_from_environment("GSNCCL_GPU_AWARE_MPI"))
-      table.device_memory = *is_aware ? 1 : 0;
   });
   setup.agree_on("config.transport (or GSNCCL_TRANSPORT)", settings.transport);
   setup.agree_on("config.remote_transport (or GSNCCL_REMOTE_TRANSPORT)", settings.remote_transport);

@@ -25,14 +25,15 @@ Executor::Executor(const Parts& parts)
     }
     peers_.accounts.push_back(&messenger_.ledger().account(link.rank));
     if (link.same_gpu) ++ranks_on_gpu;
-    has_remote_peers = has_remote_peers || link.transport == nullptr || link.on_trial;
+    has_remote_peers = has_remote_peers || link.needs_a_way();
   }
   // Opening a route waits for its peers, so all ranks open their routes in one order.
   for (std::vector<Share>& shares : shares_)
     std::ranges::sort(shares, {}, [](const Share& share) { return share.transport->id(); });
   const Traits small = traits_for(0, kCommonRecord), large = traits_for(0, kCommonRecord + 1);
   uncapturable_ = small.uncapturable != nullptr ? small.uncapturable : large.uncapturable;
-  if (has_remote_peers && parts.choice->may_block)
+  // Whether a graph can hold an exchange must not depend on who won a race.
+  if (has_remote_peers && parts.transports.may_block())
     uncapturable_ = "config.may_block (or GSNCCL_MAY_BLOCK) lets it block the host";
   peers_.are_attended =
       messenger_.takes_any_thread() || (small.waits_on_host() && large.waits_on_host());
@@ -41,8 +42,7 @@ Executor::Executor(const Parts& parts)
 }
 
 RouteRequest Executor::request_for(const Share& share, int tag, uint32_t record) const {
-  return {*schedule_,  peers_,     serial_, tag, record, tag != GSNCCL_TAG_APPLY,
-          share.ranks, share.peers};
+  return {*schedule_, peers_, serial_, tag, record, share.ranks, share.peers};
 }
 
 Traits Executor::traits_for(int tag, uint32_t record) const {

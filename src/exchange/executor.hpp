@@ -16,8 +16,7 @@ constexpr Size size_of(uint32_t record) { return record <= kCommonRecord ? kSmal
 // What a plan's ranks have agreed on for its remote peers.
 struct Choice {
   std::array<Way, kSizes> ways;
-  bool may_block = false;  // a way that blocks the host was open
-  std::string account;     // of how it came about, for users
+  std::string account;  // of how it came about, for users
 };
 
 // With a GPU, making and destroying one need a SetupScope.

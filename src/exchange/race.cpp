@@ -24,14 +24,18 @@ Schedule messages_of(Setup& setup, const Course& course) {
   Lists lists;
   uint32_t count = 0;
   setup.attempt([&] {
-    const auto list = [&](uint32_t region) {
-      std::vector<uint32_t> entries(std::clamp(plan.most_slots(region) >> shift, 1U, 1U << 17));
-      std::iota(entries.begin(), entries.end(), count);
-      count += entries.size();
-      return entries;
-    };
-    for (size_t p = 0; p < plan.peers.size(); ++p)
-      lists[plan.peers[p]] = {list(outbox_region(p)), list(inbox_region(p))};
+    for (size_t p = 0; p < plan.peers.size(); ++p) {
+      // Direct peers cost every way the same.
+      const Link& link = course.transports.link(plan.peers[p], true);
+      const uint32_t most = link.needs_a_way() ? UINT32_MAX : 4096;
+      const auto list = [&](uint32_t region) {
+        std::vector<uint32_t> entries(std::clamp(plan.most_slots(region) >> shift, 1U, most));
+        std::iota(entries.begin(), entries.end(), count);
+        count += entries.size();
+        return entries;
+      };
+      lists[link.rank] = {list(outbox_region(p)), list(inbox_region(p))};
+    }
   });
   return schedule_lists(setup, count, std::move(lists));
 }
@@ -40,7 +44,7 @@ Schedule messages_of(Setup& setup, const Course& course) {
 struct Entrant {
   Entrant(const Course& course, const std::shared_ptr<const Schedule>& schedule, uint64_t serial,
           const Way& way, uint32_t record, char* values, cudaStream_t stream)
-      : choice{.ways = {way, way}, .may_block = course.transports.may_block()},
+      : choice{.ways = {way, way}},
         executor({.schedule = schedule,
                   .serial = serial,
                   .name = [] { return "the timing of a plan's transports"; },
@@ -108,10 +112,7 @@ std::vector<Times> race(Setup& setup, const Course& course, std::span<const Way>
   });
 
   for (const Size size : {kSmall, kLarge}) {
-    if (size == kLarge && !has_large) {
-      for (Times& of_way : times) of_way[kLarge] = of_way[kSmall];
-      break;
-    }
+    if (size == kLarge && !has_large) break;
     std::list<Entrant> entrants;
     setup.attempt([&] {
       for (const Way& way : ways) {

@@ -5,7 +5,8 @@
 
 namespace gsnccl {
 
-// Seconds per exchange on the slowest rank, by Size.
+// Seconds per exchange on the slowest rank, by Size. Where even small entries make large messages,
+// those of large ones are 0.
 using Times = std::array<double, kSizes>;
 
 struct Course {

@@ -16,7 +16,7 @@ class Staging {
   // Whether a send would hold up the caller's stream for longer than a side stream costs.
   static bool frees_stream_for(const RouteRequest& request) {
     constexpr int64_t kLeastBytes = 256 << 10;
-    return request.is_split && request.usual_bytes() >= kLeastBytes;
+    return request.tag != GSNCCL_TAG_APPLY && request.usual_bytes() >= kLeastBytes;
   }
 
   // Puts its own buffers in place of that side of the request's ports.

@@ -49,7 +49,6 @@ struct RouteRequest {
   uint64_t plan;          // its serial number
   int tag;
   uint32_t record;
-  bool is_split;  // the caller's work will lie between a send and its wait
   std::span<const int> ranks;
   std::span<const uint32_t> peers;  // the same ranks, as indices into the schedule's
 
@@ -73,6 +72,8 @@ struct Link {
   std::string reason;              // why that one, or why none
   bool same_gpu = false;
   bool on_trial = false;  // it serves a plan only if it is faster than the remote ones
+
+  bool needs_a_way() const { return transport == nullptr || on_trial; }
 };
 
 class Transport {

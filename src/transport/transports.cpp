@@ -49,7 +49,7 @@ void* Transports::lend_nccl() {
 const char* Transports::clash_of(const Transport& remote) const {
   if (remotes_.size() == 1) return nullptr;
   const bool clashes = remote.id() == GSNCCL_TRANSPORT_NCCL
-                           ? adopted_.contains(GSNCCL_TRANSPORT_RELAY_DEVICE)
+                           ? has_adopted(GSNCCL_TRANSPORT_RELAY_DEVICE)
                            : remote.id() == GSNCCL_TRANSPORT_RELAY_DEVICE &&
                                  (uses_nccl() || config_.nccl != nullptr);
   return clashes ? "NCCL and a GPU-aware MPI can deadlock each other, and the other is in use"
@@ -69,10 +69,13 @@ void Transports::connect(Setup& setup, std::span<const int> peers, bool on_devic
   setup.attempt([&] {
     for (size_t k = 0; k < kinds; ++k) strangers[k] = kinds_[k].strangers_among(peers);
     if (kinds == 1 || peers.empty()) return;
-    const auto to_all = [this](auto call) {
-      return [this, call] { std::ranges::for_each(all_, std::mem_fn(call)); };
+    // A transport that has only lost a race must not fail the communicator later.
+    const auto poll = [this] {
+      for (const auto& transport : all_) {
+        if (!is_remote(transport->id()) || has_adopted(transport->id())) transport->poll();
+      }
     };
-    gpu_->start_watching(to_all(&Transport::poll), to_all(&Transport::abort));
+    gpu_->start_watching(poll, [this] { std::ranges::for_each(all_, &Transport::abort); });
   });
   setup.agree();
   messenger_.ledger().connect(setup, strangers[0], config_.direct_domain);

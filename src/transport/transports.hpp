@@ -1,8 +1,6 @@
 // The one list of transports, and which of them can serve each peer.
 #pragma once
 
-#include <set>
-
 #include "transport/nccl/nccl.hpp"
 
 namespace gsnccl {
@@ -41,10 +39,10 @@ class Transports {
   bool may_block() const { return may_block_; }
   // Why one of those cannot serve beside those that plans have adopted, or null.
   const char* clash_of(const Transport& remote) const;
-  void adopt(const Transport& remote) { adopted_.insert(remote.id()); }
+  void adopt(const Transport& remote) { adopted_ |= 1U << remote.id(); }
 
   // For the calls of the C interface that are about NCCL. The second needs a GPU.
-  bool uses_nccl() const { return adopted_.contains(GSNCCL_TRANSPORT_NCCL); }
+  bool uses_nccl() const { return has_adopted(GSNCCL_TRANSPORT_NCCL); }
   void* lend_nccl();
 
   // The device that the config implies by lending a transport something, or -1.
@@ -62,6 +60,7 @@ class Transports {
     std::vector<int> strangers_among(std::span<const int> peers) const;
   };
 
+  bool has_adopted(gsnccl_transport id) const { return (adopted_ >> id & 1) != 0; }
   std::map<int, Link> meet(Setup& setup, const Kind& kind, std::span<const int> strangers);
 
   Messenger& messenger_;
@@ -72,7 +71,7 @@ class Transports {
   std::vector<Transport*> remotes_;
   NcclTransport* nccl_ = nullptr;
   bool may_block_ = false;
-  std::set<gsnccl_transport> adopted_;
+  std::atomic<uint32_t> adopted_ = 0;  // a bit for each id
 };
 
 }  // namespace gsnccl

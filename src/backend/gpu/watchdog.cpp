@@ -105,6 +105,7 @@ void Watchdog::run(const std::stop_token& stop) {
     const std::scoped_lock lock(mutex_);
     for (Watched& entry : watched_) std::atomic_ref(entry.vigil->abort) = health_.status();
   }
+  if (table_user_.valid()) table_user_.wait_for(std::chrono::seconds(1));
   use_table([this] { messenger_.warn_contacts(); });
   release_();
 }

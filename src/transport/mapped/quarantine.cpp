@@ -7,7 +7,9 @@ namespace gsnccl {
 std::shared_ptr<void> Quarantine::hold(uint64_t plan, std::span<const int> peers,
                                        const std::shared_ptr<const Pool::Block>& block) {
   Held& held = plans_[plan];
-  held.peers.assign(peers.begin(), peers.end());
+  for (const int peer : peers) {
+    if (std::ranges::count(held.peers, peer) == 0) held.peers.push_back(peer);
+  }
   // A slab of its own is never reused, and lasts as long as a peer has it mapped.
   if (!block->has_own_slab()) held.blocks.push_back(block);
   std::shared_ptr<void> token = held.token.lock();

@@ -32,7 +32,7 @@ class NcclCommunicator {
   // These two are collective. The first makes the communicator, unless there is one. The second
   // also connects the peers now, since the first use of one blocks the host. If that fails, so does
   // gsnccl's communicator, unless NCCL `is_spare`: then it is only ended.
-  ncclComm_t start(Setup& setup);
+  ncclComm_t start(Setup& setup, bool is_spare = false);
   void connect(Setup& setup, std::span<const int> peers, bool is_spare);
 
   // A stream on which transfers run beside the caller's work, once it is connected.
@@ -46,6 +46,9 @@ class NcclCommunicator {
   void abort() noexcept;
 
  private:
+  double patience(bool is_spare) const;
+  void refuse_unless_alone(Setup& setup);
+
   Gpu& gpu_;
   Health& health_;
   bool borrowed_;

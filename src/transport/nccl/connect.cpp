@@ -22,7 +22,7 @@ void greet(ncclComm_t comm, MessagePairs greetings, cudaStream_t stream) {
 
 }  // namespace
 
-ncclComm_t NcclCommunicator::start(Setup& setup) {
+ncclComm_t NcclCommunicator::start(Setup& setup, bool is_spare) {
   started_ = started_ || borrowed_;
   if (started_) return comm_;
   ncclUniqueId id{};
@@ -51,25 +51,42 @@ ncclComm_t NcclCommunicator::start(Setup& setup) {
         });
   });
   try {
-    await_handshake(setup, health_, std::move(part), [] { return "start"; });
+    await_handshake(setup, health_, patience(is_spare), std::move(part), [] { return "start"; });
   } catch (...) {
     if (made) comm_ = made->load();
+    order_.reset();
     abort();
     const Error error = current_error();
-    if (error.status() == GSNCCL_ERROR_TIMEOUT) health_.raise(error);
+    if (error.status() == GSNCCL_ERROR_TIMEOUT && !is_spare) health_.raise(error);
     throw;
   }
   started_ = true;
   return comm_ = made->load();
 }
 
+double NcclCommunicator::patience(bool is_spare) const {
+  constexpr double kForASpare = 120;
+  return is_spare ? std::min(health_.timeout(), kForASpare) : health_.timeout();
+}
+
+// Two NCCL communicators on a GPU need one order, even to be timed, and threads may have none. If
+// two ask at once, at most one finds itself alone.
+void NcclCommunicator::refuse_unless_alone(Setup& setup) {
+  std::shared_ptr<LaunchOrder> order;
+  setup.attempt([&] { order = LaunchOrder::join(); });
+  require(setup.agree(order.use_count() > 1 ? 1 : 0) == 0,
+          "another communicator has started it on a rank's GPU, and two would need one order");
+  order_ = std::move(order);
+}
+
 void NcclCommunicator::connect(Setup& setup, std::span<const int> peers, bool is_spare) {
-  start(setup);
+  if (is_spare && !started_) refuse_unless_alone(setup);
+  start(setup, is_spare);
   std::vector<WholeMessages::Pair> greetings;
   std::shared_ptr<const Pool::Block> block;
   setup.attempt([&] {
     if (!side_stream_) side_stream_ = make_stream();
-    if (connected_.empty()) order_ = LaunchOrder::join();
+    if (connected_.empty() && !order_) order_ = LaunchOrder::join();
     constexpr size_t kBytes = 16;
     block = gpu_.buffers().allocate(static_cast<int64_t>((peers.size() + 1) * kBytes));
     fill_and_wait(block->data, 0, block->bytes);
@@ -98,12 +115,11 @@ void NcclCommunicator::connect(Setup& setup, std::span<const int> peers, bool is
             greet(comm, greetings, stream);
           });
     });
-    await_handshake(setup, health_, std::move(part),
+    await_handshake(setup, health_, patience(is_spare), std::move(part),
                     [&] { return "connect to " + peers_in(greetings).names(); });
   } catch (...) {
     const Error error = current_error();
-    if (!is_spare || borrowed_ || health_.failed() || error.status() != GSNCCL_ERROR_NCCL)
-      health_.raise(error);
+    if (!is_spare || borrowed_ || health_.failed()) health_.raise(error);
     abort();
     started_ = false;
     connected_.clear();

@@ -23,7 +23,8 @@ std::future<void> run_detached(Work work) {
 // A rank that fails is named on all ranks by the next vote, and one that is lost by that vote's
 // deadline. If only NCCL is silent, the failure is that `task()` is late.
 template <class Task>
-void await_handshake(Setup& setup, Health& health, std::future<void> part, const Task& task) {
+void await_handshake(Setup& setup, Health& health, double seconds, std::future<void> part,
+                     const Task& task) {
   constexpr std::chrono::milliseconds kBetweenVotes{100};
   Stopwatch stopwatch;
   do {
@@ -31,8 +32,8 @@ void await_handshake(Setup& setup, Health& health, std::future<void> part, const
       if (!part.valid()) return;
       if (part.wait_for(kBetweenVotes) == std::future_status::ready) return part.get();
       health.check();
-      if (stopwatch.look() <= health.timeout()) return;
-      fail(GSNCCL_ERROR_TIMEOUT, "although all ranks answer, NCCL took over ", health.timeout(),
+      if (stopwatch.look() <= seconds) return;
+      fail(GSNCCL_ERROR_TIMEOUT, "although all ranks answer, NCCL took over ", seconds,
            " s (GSNCCL_TIMEOUT sets the deadline) to ", task());
     });
   } while (setup.agree(part.valid() ? 1 : 0) != 0);

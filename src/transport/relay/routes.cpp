@@ -45,6 +45,7 @@ class RelayedRoute final : public Route {
   }
   ~RelayedRoute() override {
     if (office_.courier) office_.courier->forget(errand_.get());
+    std::erase(office_.unfinished, this);
   }
 
   Traffic channel() const { return channel_.get(); }
@@ -71,6 +72,7 @@ class RelayedRoute final : public Route {
       const int awaited = errand_->awaited();
       ledger().keep_waiting(patience, &call.turns, true, [&] { return std::span(&awaited, 1); });
     }
+    std::erase(office_.unfinished, this);
     auto* stream = static_cast<cudaStream_t>(call.stream);
     if (aside_) aside_->rejoin(call);
     if (bell_ && office_.courier && !has_waited_) launch_bell(bell_.get(), 0, escape(), stream);
@@ -166,11 +168,13 @@ void RelayedRoute::ring(const Call& call, Runner& runner) {
 void RelayedRoute::send_when_packed(const Call& call) {
   for (Patience patience; (progress_ = errand_->advance()) == Progress::kNotPacked;) {
     health().check();
+    for (Route* earlier : office_.unfinished) earlier->is_ready(call);
     if (!patience.is_due(health())) continue;
     ledger().correspond(*call.turns.peers);
     const cudaError_t state = cudaStreamQuery(static_cast<cudaStream_t>(call.stream));
     if (state != cudaErrorNotReady) check_cuda(state, "the stream's earlier work");
   }
+  office_.unfinished.push_back(this);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ struct RelayOffice {
   RelayTerms terms;
   std::shared_ptr<Courier> courier;  // from the first route on, unless exchanges may block
   std::set<Traffic> channels;        // in use
+  std::vector<Route*> unfinished;    // if the caller moves the messages: those that it has sent
   std::shared_ptr<Pool> pool = std::make_shared<Pool>(gpu.device().ordinal);
 };
 
