@@ -577,7 +577,7 @@ GSNCCL_API int gsnccl_watch_report(gsnccl_plan* plan, int64_t* found, int64_t* e
 }
 #endif
 
-#include "gsnccl_halo.h"
+#include "gsnccl_halo.h" /* NOLINT(misc-header-include-cycle): either may be included first */
 #include "gsnccl_mesh.h"
 #include "gsnccl_profile.h"
 

@@ -184,54 +184,55 @@ Protocol protocol_of(const Rank& rank, int number) {
   return (rank.index + number) % 2 == 0 ? Protocol::kPolled : Protocol::kWhole;
 }
 
-const std::vector<int> kAllRight(kRanks, 0);
+void expect_no_faults(const std::function<int(Rank&)>& count_faults) {
+  CHECK(on_ranks(count_faults) == std::vector<int>(kRanks, 0));
+}
 
 TEST_CASE("ranks run two routes in any order, with either kind of errand") {
-  CHECK(kAllRight == on_ranks([](Rank& rank) {
-          std::deque<End> ends;
-          for (const int number : {0, 1})
-            ends.emplace_back(rank, number, protocol_of(rank, number));
-          int wrong = 0;
-          for (uint64_t round = 0; round < 300; ++round) {
-            const uint64_t dice = mix(round * kRanks + rank.index + 1);
-            for (End& end : ends) end.expect(false);
-            if (dice % 37 == 0) std::this_thread::sleep_for(5ms);
-            for (const uint64_t e : {0, 1}) ends[(e ^ dice >> 8) & 1].send();
-            for (const uint64_t e : {0, 1}) wrong += ends[(e ^ dice >> 9) & 1].wait();
-          }
-          return wrong;
-        }));
+  expect_no_faults([](Rank& rank) {
+    std::deque<End> ends;
+    for (const int number : {0, 1}) ends.emplace_back(rank, number, protocol_of(rank, number));
+    int wrong = 0;
+    for (uint64_t round = 0; round < 300; ++round) {
+      const uint64_t dice = mix(round * kRanks + rank.index + 1);
+      for (End& end : ends) end.expect(false);
+      if (dice % 37 == 0) std::this_thread::sleep_for(5ms);
+      for (const uint64_t e : {0, 1}) ends[(e ^ (dice >> 8)) & 1].send();
+      for (const uint64_t e : {0, 1}) wrong += ends[(e ^ (dice >> 9)) & 1].wait();
+    }
+    return wrong;
+  });
 }
 
 TEST_CASE("a captured route is served unasked, and an idle thread leaves the table alone") {
-  CHECK(kAllRight == on_ranks([](Rank& rank) {
-          End end(rank, 0, protocol_of(rank, 0));
-          end.expect(true);
-          int wrong = 0;
-          for (int round = 0; round < 4; ++round) {
-            const int64_t calls = rank.shared.calls;
-            std::this_thread::sleep_for(40ms);
-            wrong += rank.shared.calls != calls ? 1 : 0;
-            end.send();
-            wrong += end.wait();
-          }
-          return wrong;
-        }));
+  expect_no_faults([](Rank& rank) {
+    End end(rank, 0, protocol_of(rank, 0));
+    end.expect(true);
+    int wrong = 0;
+    for (int round = 0; round < 4; ++round) {
+      const int64_t calls = rank.shared.calls;
+      std::this_thread::sleep_for(40ms);
+      wrong += rank.shared.calls != calls ? 1 : 0;
+      end.send();
+      wrong += end.wait();
+    }
+    return wrong;
+  });
 }
 
 TEST_CASE("a route can end while its peers are missing") {
-  CHECK(kAllRight == on_ranks([](Rank& rank) {
-          if (rank.index == 2) return 0;
-          {
-            End end(rank, 0, protocol_of(rank, 0));
-            end.expect(false);
-            end.send();
-            while (rank.shared.calls == 0) std::this_thread::yield();
-          }
-          const int64_t calls = rank.shared.calls;
-          std::this_thread::sleep_for(10ms);
-          return static_cast<int>(rank.shared.calls - calls);
-        }));
+  expect_no_faults([](Rank& rank) {
+    if (rank.index == 2) return 0;
+    {
+      End end(rank, 0, protocol_of(rank, 0));
+      end.expect(false);
+      end.send();
+      while (rank.shared.calls == 0) std::this_thread::yield();
+    }
+    const int64_t calls = rank.shared.calls;
+    std::this_thread::sleep_for(10ms);
+    return static_cast<int>(rank.shared.calls - calls);
+  });
 }
 
 TEST_CASE("a longer message fails the communicator, and the caller has yet to hear of it") {

@@ -87,14 +87,10 @@ TABLES = {
         f"hosts doubles peers gsnccl wire {BY_HAND} share nccl-x-one-group",
         where(doubles=(37, 500, 50000), call=("plain",), pause_ms=(None,)),
     ),
-    "pauses": table(
-        "hosts-2x1", "call pause-ms gsnccl one-group staged", where(pause_ms=(0, 50))
-    ),
+    "pauses": table("hosts-2x1", "call pause-ms gsnccl one-group staged", where(pause_ms=(0, 50))),
     "hosts-solver": table("solver-2x[14]", f"hosts elements gsnccl {BY_HAND}"),
     "hosts-heat": table("heat-2x[14]", f"hosts side gsnccl {BY_HAND}"),
-    "local": table(
-        "local-large", "mesh points type gsnccl stream x-published", where(N=(7,))
-    ),
+    "local": table("local-large", "mesh points type gsnccl stream x-published", where(N=(7,))),
     "whole": table(r"whole-\d+", "mesh points gsnccl x-per-peer x-one-group"),
     "ghosts": table(
         r"ghosts-\d+", "ghosts-per-peer gsnccl x-one-group", where(ghosts_per_peer=(500, 50000))
