@@ -250,6 +250,10 @@ typedef struct {
   int32_t zero_is_id; /* ids: 1 makes 0 an ordinary id; default 0 */
   int32_t unique; /* ids: 1 treats all but one positive entry of each id as negative, like gslib's
                      flag. gsnccl_plan_primary says which one is left. Default 0. */
+  /* 1 makes results the same, bit for bit, for any number of ranks, partition and order of entries.
+     A floating sum is then exact and rounded once, and a product takes its factors in an order that
+     their values decide. GSNCCL_FIRST is refused wherever a copy is. Default 0. */
+  int32_t any_partition;
 } gsnccl_plan_config;
 
 /* Fills in the defaults. A plan's config must be the same on all ranks. */
@@ -535,6 +539,35 @@ GSNCCL_API int gsnccl_nbgather(gsnccl_plan* plan, const gsnccl_field* from, cons
                                int nfields, int op, int tag, void* deps, void* stream);
 GSNCCL_API int gsnccl_nbscatter(gsnccl_plan* plan, const gsnccl_field* from, const gsnccl_field* to,
                                 int nfields, int op, int tag, void* deps, void* stream);
+
+/* ---- Dot products and reductions ----
+ *
+ * ALL ranks make these calls, each in its place in the order of exchanges, and get the same bits.
+ * `result` lies where the fields do. On device memory it is written in stream order, and the calls
+ * can be captured. A plan's first one waits for all ranks, and allocates. */
+
+/* result[p] = x[p] . y[p] over all ranks and components, with each id counted once: at the entry
+ * that gsnccl_plan_primary marks or, if all its copies are negative, at its owner's first. Of a box
+ * only cells count, and of a forest that needs two arrays, the roots. A pair has one floating type
+ * and the same components, and may overlap. Each product is rounded to f64, and added in f64. For
+ * complex fields, this is the real part of the inner product. */
+GSNCCL_API int gsnccl_dot(gsnccl_plan* plan, const gsnccl_field* x, const gsnccl_field* y,
+                          int npairs, double* result, void* stream);
+
+/* gsnccl_apply, and then result[f] = fields[f] . y[f], in one pass where that is quicker. It may
+ * read y at any positive copy of an id, so those must be equal once the exchange is done. */
+GSNCCL_API int gsnccl_apply_dot(gsnccl_plan* plan, const gsnccl_field* fields,
+                                const gsnccl_field* y, int nfields, int op, double* result,
+                                void* stream);
+
+/* The same for the fields of a gsnccl_nbsend, in place of its gsnccl_nbwait. */
+GSNCCL_API int gsnccl_nbwait_dot(gsnccl_plan* plan, const gsnccl_field* y, int nfields, int op,
+                                 int tag, double* result, void* stream);
+
+/* Replaces each of a few values, in host or device memory, with its fold over all ranks. `op` is
+ * GSNCCL_ADD, GSNCCL_MIN or GSNCCL_MAX. */
+GSNCCL_API int gsnccl_allreduce(gsnccl_plan* plan, double* values, int nvalues, int op,
+                                void* stream);
 
 /* ---- Debugging: these block the host, and copy whole fields to it ----
  *

@@ -61,6 +61,12 @@ class Backend {
   virtual bool is_running() const { return false; }
 
   virtual int64_t table_bytes() const { return 0; }
+
+  // For memory that a call's work uses, which must last as long as the back end's own.
+  void keep(std::shared_ptr<const void> memory) { kept_.push_back(std::move(memory)); }
+
+ private:
+  std::vector<std::shared_ptr<const void>> kept_;
 };
 
 }  // namespace gsnccl

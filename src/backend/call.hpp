@@ -24,6 +24,9 @@ enum Stamp : uint8_t {
 // The library calls that make up an exchange.
 enum class Step : uint8_t { kWhole, kSend, kWait };
 
+struct Reduction;
+struct DeviceTiles;
+
 // What one exchange is asked to do, checked and with all defaults filled in.
 struct Call {
   std::vector<Field> fields;  // and then their destinations, if those are other arrays
@@ -43,6 +46,11 @@ struct Call {
   void* deps = nullptr;
   bool captured = false;
   const int8_t* signs = nullptr;  // in the back end's kind of memory
+
+  // For dot products on the device. The first is run in place of the stages. With the second, the
+  // stages leave the tiles out, and say where they are.
+  const Reduction* reduction = nullptr;
+  DeviceTiles* tiles_left = nullptr;
 
   Lane lane(uint32_t index) const {
     return lane_of(fields.data(), static_cast<uint32_t>(fields.size()), index, op, signs);

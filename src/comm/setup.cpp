@@ -24,9 +24,13 @@ struct Envelope {
   }
 };
 
-constexpr std::array kPurposeNames{"gsnccl_comm_create",   "gsnccl_comm_nccl",
-                                   "the making of a plan", "the making of a plan from another",
-                                   "gsnccl_assemble",      "gsnccl_watch_report"};
+constexpr std::array kPurposeNames{"gsnccl_comm_create",
+                                   "gsnccl_comm_nccl",
+                                   "the making of a plan",
+                                   "the making of a plan from another",
+                                   "gsnccl_assemble",
+                                   "gsnccl_watch_report",
+                                   "a plan's first dot product or reduction"};
 
 struct StepBuffers {
   std::vector<Words> outgoing, incoming;

@@ -15,7 +15,7 @@
 namespace gsnccl {
 
 // What the ranks are doing together. Each begins with a vote, which compares it.
-enum class Purpose : uint8_t { kComm, kLend, kPlan, kDerivedPlan, kAssemble, kReport };
+enum class Purpose : uint8_t { kComm, kLend, kPlan, kDerivedPlan, kAssemble, kReport, kReduce };
 
 class Setup {
  public:

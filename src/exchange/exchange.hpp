@@ -30,6 +30,8 @@ class Exchange {
   // for several ranks can check them all first.
   void read(const Program& program, FieldList fields, int op, void* deps, void* stream);
   const Call& call() const { return call_; }
+  // See Call::tiles_left. It holds until it is called again.
+  void leave_tiles(DeviceTiles* tiles) { call_.tiles_left = tiles; }
   Executor& executor() const { return *executor_; }
 
   // Refuses the call that was read if its stream cannot take it. `start` does that too.
@@ -41,6 +43,7 @@ class Exchange {
 
   // Between a send and its wait, while that could still come.
   bool is_in_flight();
+  bool was_sent() const { return in_flight_; }
 
   // The entries that a copy of the call that was read would change.
   std::vector<int64_t> stale_entries(const Program& program);

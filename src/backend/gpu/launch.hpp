@@ -87,6 +87,7 @@ struct Launch : Division {
 // What the kernels need to know of the device that they were loaded on.
 struct KernelSetup {
   std::vector<cudaFunction_t> builds;
+  std::vector<cudaFunction_t> any_order_builds, reduction_builds, tile_dot_builds;
   int cache_bytes;  // of L2
   uint32_t sms;
   uint32_t resident_blocks;  // on the whole device
