@@ -13,7 +13,8 @@ namespace {
 // A gather and a scatter that reach all copies, or the positive ones only.
 class AssemblyFlows {
  public:
-  AssemblyFlows(int rank, bool all_copies) : rank_(rank), all_copies_(all_copies) {}
+  AssemblyFlows(int rank, bool all_copies, bool any_partition)
+      : rank_(rank), all_copies_(all_copies), any_partition_(any_partition) {}
 
   // Adds the gather's rows for a batch. All batches come before the other `add`.
   void add(const Batch& batch) {
@@ -26,7 +27,13 @@ class AssemblyFlows {
       }
       table_.push_back(index++);
     }
-    gather_.add_bulk(sources, table_);
+    if (!is_piled(sources)) return gather_.add_bulk(sources, table_);
+    for (std::span rows = table_; !rows.empty(); rows = rows.subspan(sources + 1)) {
+      entries_.clear();
+      for (const uint32_t entry : rows.first(sources)) entries_.push_back({kFieldRegion, entry});
+      const Place assembled{kFieldRegion, rows[sources]};
+      gather_.add_pile(FlowBuilder::kAtWait, entries_, {&assembled, 1});
+    }
   }
 
   // Adds the scatter's rows, and those of the groups that need messages or long folds.
@@ -43,7 +50,7 @@ class AssemblyFlows {
       if (const int owner = others[g].owner(); owner == rank_) {
         add_owned(others[g].holders, {kFieldRegion, numbering.of_other[g]});
       } else if (!entries_.empty()) {
-        add_ghost(peer_of(owner));
+        add_ghost(peer_of(owner), is_piled(sources_in(others[g].holders, all_copies_)));
       }
     }
   }
@@ -53,6 +60,7 @@ class AssemblyFlows {
 
  private:
   bool reaches(uint32_t member) const { return all_copies_ || member < kNegative; }
+  bool is_piled(int64_t sources) const { return any_partition_ && sources >= kFewestPiled; }
   size_t peer_of(int rank) const { return std::ranges::lower_bound(peers_, rank) - peers_.begin(); }
 
   // A row per entry and not per id: scattered loads are cheaper than scattered stores.
@@ -73,32 +81,42 @@ class AssemblyFlows {
   void add_owned(std::span<const Holder> holders, Place assembled) {
     partials_.clear();
     outboxes_.clear();
+    const bool piled = is_piled(sources_in(holders, all_copies_));
     ptrdiff_t own_position = 0;
     for (const Holder& holder : holders) {
       if (holder.rank == rank_) {
         own_position = std::ssize(partials_);
       } else if (all_copies_ || positives(holder) > 0) {
-        partials_.push_back(gather_.next(inbox_region(peer_of(holder.rank))));
+        for (int64_t k = piled ? sources_in({&holder, 1}, all_copies_) : 1; k > 0; --k)
+          partials_.push_back(gather_.next(inbox_region(peer_of(holder.rank))));
         outboxes_.push_back(scatter_.next(outbox_region(peer_of(holder.rank))));
       }
+    }
+    if (!outboxes_.empty()) scatter_.add(FlowBuilder::kAtSend, {{&assembled, 1}, outboxes_});
+    if (piled) {
+      partials_.insert(partials_.end(), entries_.begin(), entries_.end());
+      return gather_.add_pile(FlowBuilder::kAtWait, partials_, {&assembled, 1});
     }
     if (partials_.empty()) return gather_.add(FlowBuilder::kAtWait, {entries_, {&assembled, 1}});
     // If any rank has a copy that counts, the owner has one.
     partials_.insert(partials_.begin() + own_position, gather_.fold(entries_));
     gather_.add(FlowBuilder::kAtWait,
                 {partials_, {&assembled, 1}, 0, 0, sources_in(holders, all_copies_)});
-    scatter_.add(FlowBuilder::kAtSend, {{&assembled, 1}, outboxes_});
   }
 
-  void add_ghost(size_t owner) {
-    const Place partial = gather_.next(outbox_region(owner));
-    gather_.add(FlowBuilder::kAtSend, {entries_, {&partial, 1}});
+  void add_ghost(size_t owner, bool piled) {
+    const size_t folded = piled ? 1 : entries_.size();
+    for (size_t first = 0; first < entries_.size(); first += folded) {
+      const Place partial = gather_.next(outbox_region(owner));
+      gather_.add(FlowBuilder::kAtSend, {Places(entries_).subspan(first, folded), {&partial, 1}});
+    }
     const Place result = scatter_.next(inbox_region(owner));
     scatter_.add(FlowBuilder::kAtWait, {{&result, 1}, entries_});
   }
 
   int rank_;
   bool all_copies_;
+  bool any_partition_;
   std::vector<int> peers_;
   FlowBuilder gather_{0}, scatter_{0};
   std::vector<uint32_t> table_;                       // reused from batch to batch
@@ -107,8 +125,9 @@ class AssemblyFlows {
 
 Assembly assemble_locally(const Schedule& ids, int rank) {
   std::vector<AssemblyFlows> flows;
-  flows.emplace_back(rank, true);
-  if (ids.groups.has_negatives || ids.id_groups->signs_matter()) flows.emplace_back(rank, false);
+  flows.emplace_back(rank, true, ids.any_partition);
+  if (ids.groups.has_negatives || ids.id_groups->signs_matter())
+    flows.emplace_back(rank, false, ids.any_partition);
   Numbering numbering = number_ids(ids, rank, [&](const Batch& batch) {
     for (AssemblyFlows& flow : flows) flow.add(batch);
   });
@@ -124,6 +143,7 @@ Assembly assemble_locally(const Schedule& ids, int rank) {
     scatter.flows[kTransposed] = flows[1].take_scatter();
   }
 
+  gather.any_partition = ids.any_partition;
   gather.count = ids.count;
   gather.destination_count = numbering.owned;
   scatter.count = numbering.owned;

@@ -238,7 +238,9 @@ Schedule schedule_box(Setup& setup, const gsnccl_box* box) {
   setup.attempt([&] {
     for (const bool sending : {false, true}) BoxSide(*cut, setup.rank(), sending).add_to(lists);
   });
-  return schedule_ghosts(setup, block.count, std::move(lists));
+  Schedule schedule = schedule_ghosts(setup, block.count, std::move(lists));
+  schedule.cells = {block.first, std::to_array(block.extent), std::to_array(block.stride)};
+  return schedule;
 }
 
 }  // namespace gsnccl

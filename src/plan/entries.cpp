@@ -16,6 +16,26 @@ void for_each_note(const Schedule& schedule, int rank, const Visit& visit) {
   if (schedule.notes.empty()) std::ranges::for_each(notes_of(schedule.lists, rank), visit);
 }
 
+// Visits the entries that do not stand for their copies. An id without a positive entry has none
+// that does, unless `every_id` is set.
+template <class Visit>
+void for_each_copy(const Schedule& schedule, int rank, bool every_id, const Visit& visit) {
+  for (const auto& [peer, list] : schedule.lists) std::ranges::for_each(list.receive, visit);
+  if (!schedule.id_groups) return;
+  const auto visit_group = [&](std::span<const uint32_t> members, bool owned) {
+    auto primary = std::ranges::find_if(members, [](uint32_t m) { return m < kNegative; });
+    if (primary == members.end() && every_id) primary = members.begin();
+    for (auto member = members.begin(); member != members.end(); ++member) {
+      if (!owned || member != primary) visit(*member & ~kNegative);
+    }
+  };
+  for (std::span members = schedule.groups.members; const uint8_t size : schedule.groups.sizes) {
+    visit_group(std::exchange(members, members.subspan(size)).first(size), true);
+  }
+  for (const FlowGroup& group : schedule.id_groups->others)
+    visit_group(group.members, group.owner() == rank);
+}
+
 }  // namespace
 
 int64_t count_shared(const Schedule& schedule, int rank) {
@@ -46,20 +66,34 @@ void list_owners(const Schedule& schedule, int rank, int32_t* owner) {
 
 void list_primaries(const Schedule& schedule, int rank, uint8_t* primary) {
   std::fill_n(primary, schedule.count, 1);
-  for (const auto& [peer, list] : schedule.lists) {
-    for (const uint32_t entry : list.receive) primary[entry] = 0;
-  }
-  if (!schedule.id_groups) return;
-  const auto mark = [&](std::span<const uint32_t> members, bool owned) {
-    for (const uint32_t member : members) {
-      primary[member & ~kNegative] = member < kNegative && std::exchange(owned, false) ? 1 : 0;
+  for_each_copy(schedule, rank, false, [&](uint32_t entry) { primary[entry] = 0; });
+}
+
+int64_t entries_in_dot(const Schedule& schedule) {
+  return schedule.needs_two_arrays ? schedule.transfer_counts[0] : schedule.count;
+}
+
+EntryMask counted_entries(const Schedule& schedule, int rank) {
+  const int64_t count = entries_in_dot(schedule);
+  EntryMask mask(round_up<int64_t>(count, kMaskChunk) / kMaskBits);
+  if (schedule.cells) {
+    const auto& [first, extent, stride] = *schedule.cells;
+    std::array axes{0, 1, 2};
+    std::ranges::sort(axes, std::greater(), [&](int a) { return schedule.cells->stride[a]; });
+    const auto [a, b, c] = axes;
+    for (int64_t i = 0; i < extent[a]; ++i) {
+      for (int64_t j = 0; j < extent[b]; ++j) {
+        for (int64_t k = 0; k < extent[c]; ++k)
+          set_entry(mask, first + i * stride[a] + j * stride[b] + k * stride[c]);
+      }
     }
-  };
-  for (std::span members = schedule.groups.members; const uint8_t size : schedule.groups.sizes) {
-    mark(std::exchange(members, members.subspan(size)).first(size), true);
+  } else {
+    std::fill_n(mask.begin(), count / kMaskBits, UINT32_MAX);
+    for (int64_t entry = count - count % kMaskBits; entry < count; ++entry) set_entry(mask, entry);
   }
-  for (const FlowGroup& group : schedule.id_groups->others)
-    mark(group.members, group.owner() == rank);
+  if (!schedule.needs_two_arrays)
+    for_each_copy(schedule, rank, true, [&](uint32_t entry) { clear_entry(mask, entry); });
+  return mask;
 }
 
 }  // namespace gsnccl

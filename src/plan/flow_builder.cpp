@@ -10,6 +10,11 @@ namespace {
 
 enum ShapeItem : uint8_t { kStage, kLevel, kSources, kGuards, kCopied, kRegions };
 
+// Stands for the piles' region until the number of peers is certain.
+constexpr uint32_t kPiled = kOldRegion - 1;
+
+bool is_message(uint32_t region) { return region > kScratchRegion && region < kPiled; }
+
 uint32_t divisor_of(const FlowBuilder::Row& row) {
   const bool is_final = !row.targets.empty() && row.targets[0].region == kFieldRegion;
   const int64_t values = row.values == 0 && is_final ? std::ssize(row.sources) : row.values;
@@ -108,6 +113,21 @@ Place FlowBuilder::fold(Places sources, uint32_t copied) {
   return result;
 }
 
+void FlowBuilder::add_pile(When when, Places sources, Places targets) {
+  const uint32_t first = piles_.empty() ? 0 : piles_.back().first_slot + piles_.back().values;
+  require(first + sources.size() <= kMaxEntries, "with config.any_partition, a rank folds up to ",
+          kMaxEntries, " values of shared or long groups, but this one has more");
+  piles_.push_back({first, static_cast<uint32_t>(sources.size()),
+                    static_cast<uint32_t>(pile_targets_.size()),
+                    static_cast<uint32_t>(targets.size()),
+                    std::ranges::any_of(sources, is_message, &Place::region)});
+  for (Place slot{kPiled, first}; const Place& source : sources) {
+    add(when, {{&source, 1}, {&slot, 1}});
+    ++slot.index;
+  }
+  for (const Place& target : targets) pile_targets_.push_back(target.index);
+}
+
 inline FlowBuilder::Turn FlowBuilder::turn_of(When when, Places sources) const {
   Turn turn{when == kAtSend ? kSend : kLocal, 0};
   for (const Place& source : sources) {
@@ -194,7 +214,6 @@ Slice FlowBuilder::encode_slice(const Shape& shape, std::span<const uint32_t> ro
 void FlowBuilder::lay_out(const Shape& shape, Table table, std::vector<Slice>& slices) {
   const std::span regions = std::span(shape).subspan(kRegions);
   const size_t width = regions.size() + 1;
-  const auto is_message = [](uint32_t r) { return r > kScratchRegion && r != kOldRegion; };
   const size_t message = std::ranges::find_if(regions, is_message) - regions.begin();
   if (message == regions.size()) {
     for (const auto& block : table) slices.push_back(encode_slice(shape, block));
@@ -236,6 +255,13 @@ Flow FlowBuilder::finish() && {
     flow.slices.insert(flow.slices.end(), bulk_[stage].begin(), bulk_[stage].end());
     flow.stage_start[stage + 1] = static_cast<uint32_t>(flow.slices.size());
   }
+  if (!piles_.empty()) {
+    for (Column& column : columns_) {
+      if (column.region == kPiled) column.region = static_cast<uint32_t>(slots_.size());
+    }
+  }
+  flow.piles = std::move(piles_);
+  flow.pile_targets = std::move(pile_targets_);
   flow.columns = std::move(columns_);
   flow.indices = std::move(indices_).take();
   flow.slots = std::move(slots_);

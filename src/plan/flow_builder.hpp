@@ -61,6 +61,9 @@ class FlowBuilder {
   // Returns a place that holds the fold of `sources` at the wait, and adds a row if that needs one.
   Place fold(Places sources, uint32_t copied = 0);
 
+  // As a row, but for a fold in any order. `when` says when the sources in the field are read.
+  void add_pile(When when, Places sources, Places targets);
+
   Flow finish() &&;
 
  private:
@@ -100,6 +103,8 @@ class FlowBuilder {
   std::array<std::vector<Slice>, kStages> bulk_;
   std::vector<Column> columns_;
   BlockStore<uint32_t, kLineIndices> indices_;
+  std::vector<Pile> piles_;
+  std::vector<uint32_t> pile_targets_;
 };
 
 }  // namespace gsnccl

@@ -15,6 +15,9 @@ inline int64_t sources_in(std::span<const Holder> holders, bool all_copies) {
   return sources;
 }
 
+// Two values give the same result in either order, so only more of them need a pile.
+constexpr int64_t kFewestPiled = 3;
+
 // A group that Groups cannot hold: shared, long, or without a positive member.
 struct FlowGroup {
   std::span<const Holder> holders;    // this rank among them; `detail` counts positive copies

@@ -51,10 +51,15 @@ std::vector<Note> notes_of(const IdGroups& groups) {
 }
 
 // Builds one direction's Flow. Each rank folds its own copies, and sends that to all other holders.
+// For a pile it sends the copies themselves.
 class IdFlow {
  public:
-  IdFlow(int rank, const std::vector<int>& peers, Direction direction)
-      : rank_(rank), peers_(peers), direction_(direction), builder_(peers.size()) {}
+  IdFlow(int rank, const std::vector<int>& peers, Direction direction, bool any_partition)
+      : rank_(rank),
+        peers_(peers),
+        direction_(direction),
+        any_partition_(any_partition),
+        builder_(peers.size()) {}
 
   void add(const FlowGroup& group) {
     sources_.clear();
@@ -65,6 +70,9 @@ class IdFlow {
       if (member < kNegative || direction_ != kTransposed) targets_.push_back(place);
     }
 
+    if (any_partition_ && sources_in(group.holders, direction_ != kForward) >= kFewestPiled)
+      return add_pile(group.holders);
+
     outboxes_.clear();
     partials_.clear();
     size_t own_position = 0;
@@ -73,10 +81,10 @@ class IdFlow {
         own_position = partials_.size();
         continue;
       }
-      const size_t peer = std::ranges::lower_bound(peers_, holder.rank) - peers_.begin();
+      const size_t peer = peer_of(holder);
       const bool contributes = positives(holder) > 0 || direction_ != kForward;
-      const bool receives = positives(holder) > 0 || direction_ != kTransposed;
-      if (receives && !sources_.empty()) outboxes_.push_back(builder_.next(outbox_region(peer)));
+      if (receives(holder) && !sources_.empty())
+        outboxes_.push_back(builder_.next(outbox_region(peer)));
       if (contributes && !targets_.empty()) partials_.push_back(builder_.next(inbox_region(peer)));
     }
 
@@ -104,9 +112,37 @@ class IdFlow {
   Flow build() && { return std::move(builder_).finish(); }
 
  private:
+  size_t peer_of(const Holder& holder) const {
+    return std::ranges::lower_bound(peers_, holder.rank) - peers_.begin();
+  }
+  bool receives(const Holder& holder) const {
+    return positives(holder) > 0 || direction_ != kTransposed;
+  }
+
+  void add_pile(std::span<const Holder> holders) {
+    bool sends = false;
+    for (const Place& source : sources_) {
+      outboxes_.clear();
+      for (const Holder& holder : holders) {
+        if (holder.rank != rank_ && receives(holder))
+          outboxes_.push_back(builder_.next(outbox_region(peer_of(holder))));
+      }
+      sends = !outboxes_.empty();
+      if (sends) builder_.add(FlowBuilder::kAtSend, {{&source, 1}, outboxes_});
+    }
+    if (targets_.empty()) return;
+    for (const Holder& holder : holders) {
+      if (holder.rank == rank_) continue;
+      for (int64_t k = sources_in({&holder, 1}, direction_ != kForward); k > 0; --k)
+        sources_.push_back(builder_.next(inbox_region(peer_of(holder))));
+    }
+    builder_.add_pile(sends ? FlowBuilder::kAtSend : FlowBuilder::kAtWait, sources_, targets_);
+  }
+
   int rank_;
   const std::vector<int>& peers_;
   Direction direction_;
+  bool any_partition_;
   FlowBuilder builder_;
   std::vector<Place> sources_, targets_, outboxes_, partials_;  // reused from group to group
 };
@@ -128,7 +164,7 @@ Schedule schedule_ids(Setup& setup, std::span<const int64_t> ids,
         schedule.flows[direction] = schedule.flows[kForward];
         continue;
       }
-      IdFlow flow(setup.rank(), schedule.peers, direction);
+      IdFlow flow(setup.rank(), schedule.peers, direction, config.any_partition != 0);
       for (const FlowGroup& group : groups.others) flow.add(group);
       schedule.flows[direction] = std::make_shared<Flow>(std::move(flow).build());
     }

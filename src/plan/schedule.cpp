@@ -22,11 +22,21 @@ uint32_t Schedule::most_slots(uint32_t region) const {
   return most;
 }
 
+uint32_t Schedule::most_piled() const {
+  uint32_t most = 0;
+  for (const auto& flow : flows) {
+    if (flow && !flow->piles.empty())
+      most = std::max(most, flow->piles.back().first_slot + flow->piles.back().values);
+  }
+  return most;
+}
+
 int64_t Schedule::bytes() const {
   int64_t total = bytes_of(peers, groups.sizes, groups.members, notes);
   for (const auto& flow : flows) {
     const bool repeated = &*std::ranges::find(flows, flow) != &flow;
-    if (flow && !repeated) total += bytes_of(flow->slices, flow->columns, flow->indices);
+    if (!flow || repeated) continue;
+    total += bytes_of(flow->slices, flow->columns, flow->indices, flow->piles, flow->pile_targets);
   }
   for (const auto& [rank, list] : lists) total += bytes_of(list.send, list.receive);
   if (id_groups) {

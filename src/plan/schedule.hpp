@@ -7,6 +7,9 @@
 //
 // In an average, a row divides its result by its DIVISOR. That is 1 for a partial result.
 //
+// With `any_partition`, the order of a fold must not matter. Where it would, rows only move the
+// values into a PILE, which is folded when all rows of the receive stage have run.
+//
 // A row that writes an entry depends, through scratch slots, on every row that reads it. So "all
 // values are read before any is written" needs no barrier.
 #pragma once
@@ -51,6 +54,7 @@ constexpr uint32_t kFieldRegion = 0;
 constexpr uint32_t kScratchRegion = 1;
 constexpr uint32_t inbox_region(size_t peer) { return static_cast<uint32_t>(2 + 2 * peer); }
 constexpr uint32_t outbox_region(size_t peer) { return inbox_region(peer) + 1; }
+constexpr uint32_t pile_region(size_t peers) { return inbox_region(peers); }
 
 enum Stage : uint8_t {
   kSend,     // reads the field when the exchange starts, and fills the outboxes
@@ -88,12 +92,22 @@ struct alignas(16) Slice {
   constexpr uint32_t divisors() const { return column + sources + targets; }
 };
 
+struct Pile {
+  uint32_t first_slot;
+  uint32_t values;
+  uint32_t first_target;  // in the Flow's `pile_targets`
+  uint32_t targets : 31;
+  uint32_t from_peers : 1;
+};
+
 struct Flow {
   std::vector<Slice> slices;  // a slice depends on earlier ones only
   std::vector<Column> columns;
   std::vector<uint32_t> indices;  // padded, so that every column can be read for kSliceRows rows
   std::array<uint32_t, kStages + 1> stage_start{};
-  std::vector<uint32_t> slots;  // per region
+  std::vector<uint32_t> slots;  // per region, but for the piles'
+  std::vector<Pile> piles;
+  std::vector<uint32_t> pile_targets;  // entries
 
   uint32_t slices_in(Stage stage) const { return stage_start[stage + 1] - stage_start[stage]; }
 };
@@ -129,6 +143,12 @@ using Lists = std::map<int, PeerLists>;
 
 struct IdGroups;
 
+// The cells of a box's array, as in gsnccl_block.
+struct Cells {
+  int64_t first;
+  std::array<int64_t, 3> extent, stride;
+};
+
 struct Schedule {
   int64_t count = 0;
   // If set, rows read one array of `count` entries and write another of this many.
@@ -145,6 +165,8 @@ struct Schedule {
   uint64_t uncopyable = 0;
   // Whether messages hold unfolded values, so that the operation may be named at the wait.
   bool sends_raw_values = false;
+  bool any_partition = false;
+  std::optional<Cells> cells;
 
   // What it was made from, which is one or the other. Further plans are derived from these.
   Lists lists;
@@ -163,6 +185,7 @@ struct Schedule {
   }
   // Over all directions.
   uint32_t most_slots(uint32_t region) const;
+  uint32_t most_piled() const;
   int64_t bytes() const;
 };
 

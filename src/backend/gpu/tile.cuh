@@ -7,6 +7,7 @@
 
 #include <cuda/std/array>
 
+#include "backend/any_order.hpp"
 #include "backend/gpu/stamps.cuh"
 
 namespace gsnccl {
@@ -71,6 +72,18 @@ struct SharedWords<Pair<Word>> {
   __device__ __forceinline__ void store(uint32_t place, Pair<Word> pair) const {
     part(0).store(place, pair.re);
     part(1).store(place, pair.im);
+  }
+};
+
+// The members of one group.
+template <class Word>
+struct SharedGroup {
+  SharedWords<Word> words;
+  uint32_t first, step;
+
+  __device__ __forceinline__ Word load(uint32_t k) const { return words.load(first + k * step); }
+  __device__ __forceinline__ void store(uint32_t k, Word word) const {
+    words.store(first + k * step, word);
   }
 };
 
@@ -160,7 +173,7 @@ __device__ __forceinline__ TileThread read_tile(const Launch& launch, uint32_t t
 
 // One thread folds some pairs, and one group of each of its warp's tasks. It leaves
 // finish(the fold, the group's size) with every member.
-template <class Word, class Operation, class Finish>
+template <bool kAnyOrder = false, class Word, class Operation, class Finish>
 __device__ __forceinline__ void fold_tile(const TileThread& self, SharedWords<Word> values,
                                           Operation combine, const Finish& finish) {
 #pragma unroll 1
@@ -176,11 +189,16 @@ __device__ __forceinline__ void fold_tile(const TileThread& self, SharedWords<Wo
     if (thread >= task.groups) continue;
     const uint32_t first = task.place + thread;
     const uint32_t end = first + task.size * task.groups;
-    Word result = combine(combine(values.load(first), values.load(first + task.groups)),
-                          values.load(first + 2 * task.groups));
+    Word result{};
+    if constexpr (kAnyOrder) {
+      result = fold_in_any_order(combine, SharedGroup<Word>{values, first, task.groups}, task.size);
+    } else {
+      result = combine(combine(values.load(first), values.load(first + task.groups)),
+                       values.load(first + 2 * task.groups));
 #pragma unroll 1
-    for (uint32_t at = first + 3 * task.groups; at < end; at += task.groups)
-      result = combine(result, values.load(at));
+      for (uint32_t at = first + 3 * task.groups; at < end; at += task.groups)
+        result = combine(result, values.load(at));
+    }
     result = finish(result, task.size);
 #pragma unroll 1
     for (uint32_t at = first; at < end; at += task.groups) values.store(at, result);
@@ -300,7 +318,7 @@ __device__ __forceinline__ void store_members(const TileThread& self, const Acce
 
 // Moves `lanes` adjacent lanes of the tile into shared memory, folds them, and moves them back.
 // With several, neighbouring threads take the lanes of one member, so that their words coalesce.
-template <bool kInterleaved, class Access>
+template <bool kInterleaved, bool kAnyOrder, class Access>
 __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& self,
                                               const Access& access, uint32_t lanes,
                                               uint32_t shared) {
@@ -337,11 +355,11 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
     access.with(launch.op, [&](auto combine) {
 #pragma unroll 1
       for (uint32_t lane = 0; lane < lanes; ++lane)
-        fold_tile(self, values_of(lane), combine, Unfinished{});
+        fold_tile<kAnyOrder>(self, values_of(lane), combine, Unfinished{});
     });
   } else if constexpr (kAverages<Access>) {
-    fold_tile(self, values_of(0), OnWords<Word, Add<FloatOf<Word>>>{},
-              [](Word sum, uint32_t size) { return mean(sum, size); });
+    fold_tile<kAnyOrder>(self, values_of(0), OnWords<Word, Add<FloatOf<Word>>>{},
+                         [](Word sum, uint32_t size) { return mean(sum, size); });
   }
   __syncthreads();
   if constexpr (kAverages<Access>) {
@@ -356,7 +374,7 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
   });
 }
 
-template <class Build>
+template <class Build, bool kAnyOrder = false>
 __device__ __forceinline__ void combine_tile(const typename Build::Arguments& arguments,
                                              uint32_t block) {
   constexpr bool kInterleaved = Build::kInterleaved;
@@ -383,7 +401,7 @@ __device__ __forceinline__ void combine_tile(const typename Build::Arguments& ar
   const uint32_t first = kInterleaved ? share * launch.block_lanes : share;
   const uint32_t lanes = kInterleaved ? min(launch.block_lanes, launch.lanes - first) : 1;
   with_access<Build::kKinds>(Build::lane(arguments, first), [&](const auto& access) {
-    combine_lanes<kInterleaved>(launch, self, access, lanes, base);
+    combine_lanes<kInterleaved, kAnyOrder>(launch, self, access, lanes, base);
   });
   if (threadIdx.x == 0) stamp(launch, kLocalEnd);
   count_off(launch);
