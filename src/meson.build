@@ -14,8 +14,10 @@ trace_dep = declare_dependency(
 subdir('tools')
 
 planning_sources = files(
+  'plan/any_order.cpp',
   'plan/assembled.cpp',
   'plan/box.cpp',
+  'plan/butterfly.cpp',
   'plan/claims.cpp',
   'plan/decomposition.cpp',
   'plan/entries.cpp',
@@ -54,8 +56,10 @@ messaging_sources = files(
   'device_mesh/network.cpp',
 )
 host_sources = messaging_sources + files(
+  'backend/host/any_order.cpp',
   'backend/host/host_backend.cpp',
   'backend/host/loops.cpp',
+  'backend/host/products.cpp',
   'debug/snapshot.cpp',
   'debug/watch.cpp',
   'device_mesh/device_mesh.cpp',
@@ -71,11 +75,15 @@ host_sources = messaging_sources + files(
   'transport/transports.cpp',
 )
 device_sources = files(
+  'backend/gpu/any_order.cu',
+  'backend/gpu/device_sums.cpp',
   'backend/gpu/device_tables.cpp',
   'backend/gpu/exchange.cu',
   'backend/gpu/gpu.cpp',
   'backend/gpu/gpu_backend.cpp',
   'backend/gpu/gpu_runner.cpp',
+  'backend/gpu/reduction.cu',
+  'backend/gpu/tile_dot.cu',
   'backend/gpu/watchdog.cpp',
   'cuda/device.cpp',
   'cuda/driver.cpp',

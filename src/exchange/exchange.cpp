@@ -26,6 +26,10 @@ void check_copy(const Schedule& schedule, Direction direction, int op) {
   require(op != GSNCCL_COPY || (schedule.uncopyable >> as_plain(direction) & 1) == 0,
           "op is GSNCCL_COPY, but in this direction the plan gives some entry two sources: ",
           "GSNCCL_FIRST would take the first");
+  require(op != GSNCCL_FIRST || !schedule.any_partition ||
+              (schedule.uncopyable >> as_plain(direction) & 1) == 0,
+          "op is GSNCCL_FIRST, but in this direction the plan gives some entry two sources, and ",
+          "with config.any_partition neither is the first");
 }
 
 }  // namespace

@@ -219,6 +219,39 @@ bool is_onto_itself(FieldList list, const Schedule& schedule) {
          std::equal(list.fields, list.fields + list.count, list.destinations, is_same_array);
 }
 
+Field read_factor(const gsnccl_field& given, Name name, int64_t entries,
+                  std::optional<int64_t> signs) {
+  Field field = read_field(given, name, entries, GSNCCL_COPY);
+  require(is_floating(field.type.fold), name, ".type is ", name_of(field.type),
+          ", but a dot product takes floating types");
+  require(components_of(given) * field.element_size <= GSNCCL_MAX_ENTRY_BYTES, name,
+          ".components is ", given.components, ", but an entry has up to ",
+          int{GSNCCL_MAX_ENTRY_BYTES}, " bytes");
+  if (field.has_signs) check_signs(field, name, entries, signs);
+  field.first_lane = 0;
+  return field;
+}
+
+// `memory` is a gsnccl_memory.
+void place_doubles(double* values, const char* name, int memory, const Communicator& comm,
+                   Call& call) {
+  require(values != nullptr, name, " is NULL");
+  require(reinterpret_cast<uintptr_t>(values) % sizeof(double) == 0, name, " is ", values,
+          ", which is not aligned to a double's 8 bytes");
+  const Residence found = comm.inspect(values, call.stream);
+  const bool is_devices =
+      found.space == Space::kDevice || (found.space == Space::kManaged && comm.device() >= 0);
+  call.on_device = memory == GSNCCL_MEMORY_AUTO ? is_devices : memory == GSNCCL_MEMORY_DEVICE;
+  call.gpu_reaches = call.gpu_reaches || found.space != Space::kPageable;
+  require(found.space != (call.on_device ? Space::kPageable : Space::kDevice), name, " is in ",
+          call.on_device ? "host" : "device", " memory, but the fields are in ",
+          call.on_device ? "device" : "host", " memory");
+  require(!call.on_device || comm.device() >= 0, name, " is for the device, but the communicator ",
+          "serves host memory only: ", comm.host_only_reason());
+  require(found.space != Space::kDevice || found.device == comm.device(), name, " is on device ",
+          found.device, ", but the communicator's is ", comm.device());
+}
+
 }  // namespace
 
 Direction direction_for(FieldList& list, const Schedule& schedule, Direction plain) {
@@ -279,6 +312,64 @@ void check_types(const Call& call, int op) {
   const char* array = call.fields[0].destination == 0 ? "fields" : "from";
   for (int f = 0; f < std::ssize(call.fields); ++f)
     check_meaning(call.fields[f].type, op, {array, f});
+}
+
+void read_factors(FieldList list, const char* x_name, int64_t entries, double* result,
+                  const Communicator& comm, Call& call, std::vector<Factors>& pairs) {
+  require(list.count >= 1 && list.count <= GSNCCL_MAX_FIELDS, "npairs is ", list.count,
+          ", but a call takes 1 to ", int{GSNCCL_MAX_FIELDS}, " pairs");
+  require(list.fields != nullptr, x_name, " is NULL");
+  require(list.destinations != nullptr, "y is NULL");
+  pairs.clear();
+  call.gpu_reaches = false;
+  // With no entries, the pointers may lead anywhere.
+  int memory = entries > 0 ? GSNCCL_MEMORY_AUTO : list.destinations[0].memory;
+  const auto read = [&](const gsnccl_field& given, Name name) {
+    const Field field = read_factor(given, name, entries, list.signs);
+    if (entries == 0) return field;
+    const bool on_device = is_on_device(given, name, comm, call);
+    const int found = on_device ? GSNCCL_MEMORY_DEVICE : GSNCCL_MEMORY_HOST;
+    require(memory == GSNCCL_MEMORY_AUTO || memory == found, name, " is in ",
+            on_device ? "device" : "host", " memory, but ", x_name, "[0] is not");
+    memory = found;
+    return field;
+  };
+  for (int p = 0; p < list.count; ++p) {
+    const gsnccl_field& x = list.fields[p];
+    const gsnccl_field& y = list.destinations[p];
+    const Name name{x_name, p};
+    Factors& pair = pairs.emplace_back(Factors{read(x, name), read(y, {"y", p})});
+    require(pair.x.type == pair.y.type, "y[", p, "].type is ", name_of(pair.y.type), ", but ", name,
+            ".type is ", name_of(pair.x.type));
+    require(components_of(x) == components_of(y), "y[", p, "].components is ", components_of(y),
+            ", but ", name, ".components is ", components_of(x));
+    pair.lanes = components_of(x) * (is_pair(pair.x.type.storage) ? 2 : 1);
+  }
+  place_doubles(result, "result", memory, comm, call);
+}
+
+void read_values(double* values, const Communicator& comm, Call& call) {
+  call.gpu_reaches = false;
+  place_doubles(values, "values", GSNCCL_MEMORY_AUTO, comm, call);
+}
+
+void describe_fields(const Call& call, int64_t entries, std::vector<gsnccl_field>& fields) {
+  fields.clear();
+  for (size_t f = 0; f < call.fields.size(); ++f) {
+    const Field& field = call.fields[f];
+    const uint32_t end = f + 1 < call.fields.size() ? call.fields[f + 1].first_lane : call.lanes;
+    const auto type = static_cast<int>(std::ranges::find(kTypes, field.type) - kTypes.begin() + 1);
+    const auto words = divide_up<uint32_t>(field.element_size, field.type.word_bytes);
+    fields.push_back(
+        {.data = field.data,
+         .count = entries,
+         .type = field.has_signs ? type | GSNCCL_WITH_SIGNS : type,
+         .components = static_cast<int32_t>((end - field.first_lane) / words),
+         .component_stride = std::max<int64_t>(field.component_stride / field.element_size, 1),
+         .entry_stride = field.entry_stride / field.element_size,
+         .memory = call.on_device ? GSNCCL_MEMORY_DEVICE : GSNCCL_MEMORY_HOST,
+         .element_size = static_cast<int32_t>(field.element_size)});
+  }
 }
 
 }  // namespace gsnccl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/call.hpp"
+#include "backend/factors.hpp"
 #include "exchange/communicator.hpp"
 
 namespace gsnccl {
@@ -25,5 +26,14 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
 
 // Refuses an operation that has no meaning for one of the fields that were read.
 void check_types(const Call& call, int op);
+
+// For dot products, whose `y` are the list's destinations, and for the values of a reduction. They
+// set `call.on_device` and `call.gpu_reaches`, and `call.stream` is set already.
+void read_factors(FieldList list, const char* x_name, int64_t entries, double* result,
+                  const Communicator& comm, Call& call, std::vector<Factors>& pairs);
+void read_values(double* values, const Communicator& comm, Call& call);
+
+// Descriptors for the fields of an exchange in one array.
+void describe_fields(const Call& call, int64_t entries, std::vector<gsnccl_field>& fields);
 
 }  // namespace gsnccl

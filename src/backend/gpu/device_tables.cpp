@@ -34,8 +34,12 @@ DeviceTables::DeviceTables(const Schedule& schedule, Gpu& gpu) {
     for (const auto& [flow, tables] : laid_out) {
       const DeviceFlow placed{place(tables.slices), place(tables.columns), place(flow->indices),
                               tables.stage_start, place(tables.divisors)};
+      const Piles piles{place(flow->piles), place(flow->pile_targets),
+                        static_cast<uint32_t>(flow->piles.size())};
       for (uint32_t d = 0; d < kDirections; ++d) {
-        if (schedule.flows[d].get() == flow) flows_[d] = placed;
+        if (schedule.flows[d].get() != flow) continue;
+        flows_[d] = placed;
+        piles_[d] = piles;
       }
     }
   };

@@ -2,10 +2,16 @@
 
 #include <future>
 
+#include "backend/gpu/any_order.hpp"
+#include "backend/gpu/reduction.hpp"
+
 namespace gsnccl {
 
 Gpu::Gpu(Messenger& messenger, const Device& device, bool tracks_graphs)
     : messenger_(messenger), device_(device), tracks_graphs_(tracks_graphs) {
+  load_any_order_kernels(kernels_);
+  load_reduction_kernels(kernels_);
+  load_tile_dot_kernels(kernels_);
   fill_and_wait(failed(), 0, sizeof(uint32_t));
   messenger_.health().listen(alarm_.get());
 }

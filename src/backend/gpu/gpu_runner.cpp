@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "backend/gpu/any_order.hpp"
+#include "backend/gpu/reduction.hpp"
+
 namespace gsnccl {
 namespace {
 
@@ -31,16 +34,21 @@ uint32_t word_bytes_of(const Call& call) {
 
 class GpuRunner final : public Runner {
  public:
-  GpuRunner(GpuProgram& program, std::vector<Port> ports, uint32_t record) : program_(program) {
+  GpuRunner(GpuProgram& program, std::vector<Port> ports, uint32_t record)
+      : program_(program), record_(record) {
     if (program.blocks_done) return;
     Gpu& gpu = program.gpu;
+    ports.emplace_back();  // the piles'
     const size_t port_bytes = std::span(ports).size_bytes();
     Layout layout(record);
     const int64_t counters_at = layout.reserve(sizeof(Counters));
     const int64_t ports_at = layout.reserve(static_cast<int64_t>(port_bytes));
     const Placement scratch =
         layout.add(program.schedule.most_slots(kScratchRegion), Protocol::kPolled);
+    const Placement piles = layout.add(program.schedule.most_piled(), Protocol::kWhole);
     block_ = gpu.buffers().allocate(layout.bytes());
+    ports.back() = piles.in(block_->data, gpu.messenger().rank());
+    piles_ = ports.back().data;
     ports[kScratchRegion] = scratch.in(block_->data, gpu.messenger().rank());
     const Counters counters{.send_ticket = kFirstRound << 32, .receive_ticket = kFirstRound << 32};
     fill_and_wait(block_->data, kEmptyByte, block_->bytes);
@@ -72,17 +80,25 @@ class GpuRunner final : public Runner {
     const int op = call.op == GSNCCL_FIRST && !has_tiles ? GSNCCL_COPY : call.op;
     const std::optional<Field> interleaved = interleaved_field(call, op);
     const std::span fields = interleaved ? std::span(&*interleaved, 1) : std::span(call.fields);
-    const Workload load{.stage_start = flow.stage_start,
-                        .tiles = program_.tables.tiles().count,
-                        .has_peers = workspace_.peers > 0,
-                        .lanes = call.lanes,
-                        .word_bytes = word_bytes_of(call),
-                        .interleaved = interleaved.has_value(),
-                        .sms = kernels.sms,
-                        .resident_blocks = kernels.resident_blocks,
-                        .ranks_on_gpu = program_.ranks_on_gpu};
+    Workload load{.stage_start = flow.stage_start,
+                  .tiles = program_.tables.tiles().count,
+                  .has_peers = workspace_.peers > 0,
+                  .lanes = call.lanes,
+                  .word_bytes = word_bytes_of(call),
+                  .interleaved = interleaved.has_value(),
+                  .sms = kernels.sms,
+                  .resident_blocks = kernels.resident_blocks,
+                  .ranks_on_gpu = program_.ranks_on_gpu};
+    // Other kernels take the tiles of a dot product, and those whose order must not matter.
+    const bool in_any_order = program_.schedule.any_partition && depends_on_order(op);
+    const Division with_tiles = in_any_order ? divide_work(load, work) : Division{};
+    if (call.tiles_left != nullptr) *call.tiles_left = program_.tables.tiles();
+    if (in_any_order || call.tiles_left != nullptr) load.tiles = 0;
+    const bool has_piles =
+        (work & kReceiveWork) != 0 && program_.tables.piles(call.direction).count > 0;
     Launch launch{divide_work(load, work), flow, program_.tables.tiles(), workspace_, call.stamps};
-    if (launch.blocks() == 0) return;
+    if (launch.blocks() + with_tiles.tile_blocks == 0 && !has_piles && call.reduction == nullptr)
+      return;
     const bool counted = program_.blocks_done && !call.captured;
     if (counted) launch.blocks_done = reinterpret_cast<uint64_t*>(program_.blocks_done->data);
     launch.signature = call.signature;
@@ -97,9 +113,20 @@ class GpuRunner final : public Runner {
       if (p < kMostPasts) launch.pasts[p] = past;
       if (past != launch.pasts[0]) launch.pasts_differ = true;
     }
-    launch_exchange(kernels, launch, fields, load.interleaved,
-                    static_cast<cudaStream_t>(call.stream));
+    const auto stream = static_cast<cudaStream_t>(call.stream);
+    if (call.reduction != nullptr)
+      return launch_reduction(kernels, launch, *call.reduction, work, record_, stream);
+    if (launch.blocks() > 0) launch_exchange(kernels, launch, fields, load.interleaved, stream);
     if (counted) program_.blocks_launched += launch.blocks();
+    if (with_tiles.tile_blocks == 0 && !has_piles) return;
+
+    Piles piles = has_piles ? program_.tables.piles(call.direction) : Piles{};
+    piles.record = call.record;
+    piles.buffer = piles_;
+    if (in_any_order) static_cast<Division&>(launch) = with_tiles;
+    if (!in_any_order) launch.tile_blocks = 0;
+    launch_in_any_order(kernels, launch, piles, fields, load.interleaved, stream);
+    if (counted) program_.blocks_launched += launch.tile_blocks;
   }
 
   // Rows spoil their targets once the communicator has failed.
@@ -117,6 +144,8 @@ class GpuRunner final : public Runner {
 
  private:
   GpuProgram& program_;
+  uint32_t record_;
+  char* piles_ = nullptr;
   std::shared_ptr<const Pool::Block> block_;
   std::shared_ptr<Vigil> vigil_;
   DeviceWorkspace workspace_{};
@@ -131,7 +160,9 @@ GpuProgram::GpuProgram(const Schedule& schedule, const Peers& peers, Gpu& gpu,
       gpu(gpu),
       ranks_on_gpu(ranks_on_gpu),
       tables(schedule, gpu) {
-  if (!schedule.peers.empty() || schedule.most_slots(kScratchRegion) > 0) return;
+  if (!schedule.peers.empty() || schedule.most_slots(kScratchRegion) > 0 ||
+      schedule.most_piled() > 0)
+    return;
   blocks_done = gpu.tables().allocate(sizeof(uint64_t));
   fill_and_wait(blocks_done->data, 0, sizeof(uint64_t));
 }

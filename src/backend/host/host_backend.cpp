@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "backend/any_order.hpp"
+#include "backend/host/any_order.hpp"
 #include "backend/host/float_mode.hpp"
 #include "backend/host/loops.hpp"
 
@@ -17,8 +19,10 @@ class HostRunner final : public Runner {
   HostRunner(const Schedule& schedule, std::vector<Port> ports, uint32_t record)
       : schedule_(schedule),
         scratch_(data_bytes(schedule.most_slots(kScratchRegion), record)),
+        piles_(data_bytes(schedule.most_piled(), record)),
         ports_(std::move(ports)) {
     ports_[kScratchRegion].data = scratch_.data();
+    ports_.push_back({.data = piles_.data()});
   }
 
   void run(const Call& call, uint32_t work) override {
@@ -35,7 +39,8 @@ class HostRunner final : public Runner {
     if ((work & kLocalWork) != 0) {
       stamp(call, kLocalBegin);
       run_stage(flow, kLocal, ports_, call);
-      combine_groups(schedule_.groups, call);
+      const bool in_any_order = schedule_.any_partition && depends_on_order(call.op);
+      (in_any_order ? combine_groups_in_any_order : combine_groups)(schedule_.groups, call);
       stamp(call, kLocalEnd);
       stamp(call, kWaitBegin);
     }
@@ -47,6 +52,7 @@ class HostRunner final : public Runner {
         if (!ours.agrees_with(theirs)) throw disagreement(schedule_.peers[p], ours, theirs);
       }
       run_stage(flow, kReceive, ports_, call);
+      if (!piles_.empty()) fold_piles(flow, piles_.data(), call, false);
     }
     if (work == kFinishWork) {
       run_stage(flow, kFinish, ports_, call);
@@ -54,8 +60,11 @@ class HostRunner final : public Runner {
     }
   }
 
-  void spoil(const Call& call) override { spoil_receivers(*schedule_.flows[call.direction], call); }
-  int64_t bytes() const override { return std::ssize(scratch_); }
+  void spoil(const Call& call) override {
+    spoil_receivers(*schedule_.flows[call.direction], call);
+    fold_piles(*schedule_.flows[call.direction], piles_.data(), call, true);
+  }
+  int64_t bytes() const override { return std::ssize(scratch_) + std::ssize(piles_); }
 
  private:
   static Header header_for(const Call& call, size_t peer) {
@@ -63,7 +72,7 @@ class HostRunner final : public Runner {
   }
 
   const Schedule& schedule_;
-  std::vector<char> scratch_;
+  std::vector<char> scratch_, piles_;
   std::vector<Port> ports_;
 };
 
