@@ -3,7 +3,7 @@ pkgconfig = import('pkgconfig')
 export_map = files('exports.map')
 export_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 
-host_sources += files('comm.cpp', 'exchange.cpp', 'library.cpp', 'mesh.cpp', 'plan.cpp', 'profile.cpp')
+host_sources += files('comm.cpp', 'dot.cpp', 'exchange.cpp', 'library.cpp', 'mesh.cpp', 'plan.cpp', 'profile.cpp')
 adapter_sources = files('fortran/mpi_handles.c', 'grid.c', 'mpi.c', 'mpi_running.c')
 # NCCL is loaded when it is first needed.
 nccl_headers = nccl_dep.partial_dependency(compile_args: true, includes: true)

@@ -1,5 +1,6 @@
 #include "boundary.hpp"
 #include "core/sized.hpp"
+#include "plan/any_order.hpp"
 #include "plan/box.hpp"
 #include "plan/decomposition.hpp"
 #include "plan/entries.hpp"
@@ -22,7 +23,8 @@ struct Switch {
 };
 constexpr std::array kSwitches{Switch{"config.index_base", &gsnccl_plan_config::index_base},
                                Switch{"config.zero_is_id", &gsnccl_plan_config::zero_is_id},
-                               Switch{"config.unique", &gsnccl_plan_config::unique}};
+                               Switch{"config.unique", &gsnccl_plan_config::unique},
+                               Switch{"config.any_partition", &gsnccl_plan_config::any_partition}};
 
 enum class Kind : uint8_t { kLists, kIds, kGhosts, kBox, kSubset, kAssembled, kForest };
 
@@ -65,7 +67,11 @@ void make_plan(Setup setup, Communicator& comm, Kind kind, Counts counts,
     made = std::make_unique<gsnccl_plan>(comm, config.index_base);
   });
   agree_on_settings(setup, kind, config);
-  made->connect(setup, describe(setup, config));
+  Schedule schedule = describe(setup, config);
+  schedule.any_partition = config.any_partition != 0;
+  if (schedule.any_partition && kind != Kind::kIds)
+    setup.attempt([&] { pile_lists(schedule, setup.rank()); });
+  made->connect(setup, std::move(schedule));
   *plan = made.release();
 }
 

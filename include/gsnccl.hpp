@@ -353,6 +353,24 @@ class Plan {
     check(gsnccl_nbscatter(get(), from.data(), to.data(), pairs(from, to), op, tag, deps, stream));
   }
 
+  // `result` has a value for each pair, and lies where the fields do.
+  void dot(const ConstFields& x, const ConstFields& y, double* result,
+           void* stream = nullptr) const {
+    check(gsnccl_dot(get(), x.data(), y.data(), factors(x.size(), y), result, stream));
+  }
+  void apply_dot(const Fields& fields, const ConstFields& y, int op, double* result,
+                 void* stream = nullptr) const {
+    check(gsnccl_apply_dot(get(), fields.data(), y.data(), factors(fields.size(), y), op, result,
+                           stream));
+  }
+  void nbwait_dot(const ConstFields& y, int op, double* result, int tag = 0,
+                  void* stream = nullptr) const {
+    check(gsnccl_nbwait_dot(get(), y.data(), y.size(), op, tag, result, stream));
+  }
+  void allreduce(double* values, int count, int op, void* stream = nullptr) const {
+    check(gsnccl_allreduce(get(), values, count, op, stream));
+  }
+
   // gsnccl_init_subset and gsnccl_init_assembled.
   Plan plan_subset(List<int32_t> entries, const gsnccl_plan_config& config = plan_config()) const {
     return {comm(), gsnccl_init_subset, get(), entries.size(), entries.data(), &config};
@@ -385,6 +403,11 @@ class Plan {
   static int pairs(const ConstFields& from, const Fields& to) {
     detail::require(from.size() == to.size(), "from and to differ in their number of fields");
     return to.size();
+  }
+
+  static int factors(int count, const ConstFields& y) {
+    detail::require(count == y.size(), "the two sides of a dot product differ in their fields");
+    return count;
   }
 
   template <class T>

@@ -69,6 +69,7 @@ host_sources = messaging_sources + files(
   'exchange/executor.cpp',
   'exchange/fields.cpp',
   'exchange/plan.cpp',
+  'exchange/reducer.cpp',
   'profile/recorder.cpp',
   'profile/report.cpp',
   'transport/messages/messages.cpp',

@@ -12,7 +12,9 @@ OPTIONAL_ARRAYS = {"owners", "devices", "streams", "deps", "send", "recv"}
 LENGTHS = {
     "count": ["ids", "entries", "signs"],
     "leaves": ["rank"],
-    "nfields": ["fields", "from"],
+    "nfields": ["fields", "from", "y"],
+    "npairs": ["x"],
+    "nvalues": ["values"],
     "room": ["entries", "exchanges"],
 }
 
@@ -24,7 +26,7 @@ LEAST_LENGTH = {
     **dict.fromkeys(PER_ENTRY, "entries_of(plan)"),
 }
 
-RESULT_ARRAYS = PER_ENTRY + LENGTHS["room"]
+RESULT_ARRAYS = [*PER_ENTRY, *LENGTHS["room"], "result", "values"]
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,17 @@ def for_all_ranks(function: Function) -> bool:
     return any(p.name == "plans" for p in function.parameters)
 
 
+def first_fields(function: Function) -> str:
+    """The list of fields that gives the number of all."""
+    return next(p.name for p in function.parameters if p.base == "gsnccl_field")
+
+
 def array(function: Function, name: str, kind: str, intent: str) -> Argument:
     least = "ranks_of(mesh)" if for_all_ranks(function) else LEAST_LENGTH.get(name)
     if name == "index" and intent == "in":  # a forest's
         least = "size(rank, kind=c_int64_t)"
+    if name == "result":
+        least = f"size({first_fields(function)}, kind=c_int64_t)"
     optional = ", optional" if name in OPTIONAL_ARRAYS else ""
     return Argument(
         name,
@@ -62,7 +71,7 @@ def array(function: Function, name: str, kind: str, intent: str) -> Argument:
 
 
 def fields(function: Function, name: str) -> Argument:
-    first = "from" if name == "to" else name
+    first = first_fields(function)
     mesh = for_all_ranks(function)
     count = f"size({first}, 1)*ranks_of(mesh)" if mesh else f"size({first}, kind=c_int64_t)"
     return Argument(

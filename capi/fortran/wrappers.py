@@ -77,7 +77,7 @@ def on_arrays(base: Procedure, suffix: str, blocking: bool) -> Procedure:
     dummies, changed = [], {}
     for dummy in base.dummies[:-1]:
         if "gsnccl_field" in dummy.attributes:
-            intent = "in" if dummy.name == "from" else "inout"
+            intent = "in" if dummy.name in ("from", "x", "y") else "inout"
             how = f"target, intent({intent})" if blocking else LASTING
             dummy = replace(dummy, attributes=f"{BLOCKING_KINDS[suffix]}, {how}")
             changed[dummy.name] = field_of(dummy.name, suffix)
@@ -107,8 +107,10 @@ def procedures(function: Function, handles: list[str]) -> list[Procedure]:
     if "MPI_Comm" in types:
         return [plain, on_mpi_f08(plain)]
     if "gsnccl_field" in types and not for_all_ranks(function):
-        blocking = "_nb" not in function.name
-        kinds = BLOCKING_KINDS if blocking else KINDS
+        blocking = "_nb" not in function.name or "_nbwait" in function.name
+        kinds = list(BLOCKING_KINDS if blocking else KINDS)
+        if function.name.endswith("_dot"):
+            kinds = [kind for kind in KINDS if "f" in kind]
         return [plain, *(on_arrays(plain, kind, blocking) for kind in kinds)]
     return [base]
 

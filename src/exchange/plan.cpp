@@ -1,5 +1,6 @@
 #include "exchange/plan.hpp"
 
+#include "exchange/reducer.hpp"
 #include "plan/assembled.hpp"
 #include "plan/entries.hpp"
 
@@ -8,6 +9,8 @@ namespace gsnccl {
 Plan::Plan(Communicator& comm, int index_base) : comm_(comm), index_base_(index_base) {
   comm_.add_plan();
 }
+
+Plan::~Plan() { comm_.remove_plan(executors_); }
 
 // ---- Set-up ----
 
@@ -25,13 +28,19 @@ void Plan::assemble(Setup& setup) {
 }
 
 Program Plan::make_program(Setup& setup, Job job, Schedule schedule) {
-  Program program{job, comm_.next_serial()};
+  Program program = make_program(setup, std::move(schedule), true);
+  program.job = job;
+  return program;
+}
+
+Program Plan::make_program(Setup& setup, Schedule schedule, bool reads_entries) {
+  Program program{.serial = comm_.next_serial()};
   comm_.messenger().add_contacts(schedule.peers);
   comm_.drop_retired();
   const SetupScope scope(comm_.context());
   setup.attempt([&] {
     if (comm_.gpu() != nullptr) comm_.usable_device();
-    if (job == kExchange) profile_->name = "plan " + std::to_string(program.serial);
+    if (executors_.empty()) profile_->name = "plan " + std::to_string(program.serial);
   });
   comm_.transports().connect(setup, schedule.peers);
   setup.attempt([&] {
@@ -46,7 +55,9 @@ Program Plan::make_program(Setup& setup, Job job, Schedule schedule) {
     parts.gpu = comm_.gpu();
     if (parts.gpu != nullptr) program.device = &executors_.emplace_back(parts);
     for (const Executor* executor : {program.host, program.device}) {
-      if (executor != nullptr && signs_) executor->backend().set_signs(signs_);
+      if (executor == nullptr || !reads_entries) continue;
+      takers_of_signs_.push_back(&executor->backend());
+      if (signs_) executor->backend().set_signs(signs_);
     }
     comm_.recorder().prepare();
   });
@@ -67,8 +78,18 @@ void Plan::set_signs(std::span<const int8_t> signs) {
   const auto kept = std::make_shared<const std::vector<int8_t>>(signs.begin(), signs.end());
   const SetupScope scope(comm_.context());
   if (comm_.gpu() != nullptr) comm_.usable_device();
-  for (const Executor& executor : executors_) executor.backend().set_signs(kept);
+  for (Backend* backend : takers_of_signs_) backend->set_signs(kept);
   signs_ = kept;
+}
+
+std::optional<int64_t> Plan::sign_count() const {
+  return signs_ ? std::optional(std::ssize(*signs_)) : std::nullopt;
+}
+
+Reducer& Plan::reducer() {
+  comm_.health().check();
+  if (!reducer_) reducer_ = std::make_unique<Reducer>(*this);
+  return *reducer_;
 }
 
 const Program& Plan::program(Job job) const {
@@ -87,7 +108,7 @@ Exchange& Plan::exchange_on(int tag) {
 Exchange& Plan::read(Job job, FieldList fields, int op, int tag, void* deps, void* stream) {
   comm_.health().check();
   Exchange& exchange = exchange_on(tag);
-  if (signs_) fields.signs = std::ssize(*signs_);
+  fields.signs = sign_count();
   exchange.read(program(job), fields, op, deps, stream);
   return exchange;
 }
@@ -133,6 +154,7 @@ gsnccl_plan_info Plan::info() const {
   gsnccl_plan_info info{.count = schedule().count, .peers = std::ssize(schedule().peers)};
   info.shared = count_shared(schedule(), comm_.messenger().rank());
   if (signs_) info.host_bytes = std::ssize(*signs_);
+  if (reducer_) reducer_->add_bytes_to(info);
   for (const Program& program : programs_) {
     if (program.host == nullptr) continue;
     info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes();

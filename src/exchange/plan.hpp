@@ -5,18 +5,27 @@
 
 namespace gsnccl {
 
+class Reducer;
+
 class Plan {
  public:
   Plan(Communicator& comm, int index_base);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
-  ~Plan() { comm_.remove_plan(executors_); }
+  ~Plan();
 
   // These are collective. The first must succeed before any other call.
   void connect(Setup& setup, Schedule schedule);
   void assemble(Setup& setup);
 
+  // Collective. Only the fields of a program that `reads_entries` can have signs.
+  Program make_program(Setup& setup, Schedule schedule, bool reads_entries);
+
   void set_signs(std::span<const int8_t> signs);
+  std::optional<int64_t> sign_count() const;
+
+  // Throws if the communicator has failed.
+  Reducer& reducer();
 
   // The tag's exchange, with a call read that is yet to be started.
   Exchange& read(Job job, FieldList fields, int op, int tag, void* deps, void* stream);
@@ -49,6 +58,8 @@ class Plan {
   std::list<Executor> executors_;  // the programs'; a list, so that they can outlive us unmoved
   gsnccl_assembled_info assembled_{};
   Signs signs_;
+  std::vector<Backend*> takers_of_signs_;
+  std::unique_ptr<Reducer> reducer_;  // made at its first use
   std::unordered_map<int, Exchange> exchanges_;
   Watch watch_;
   std::shared_ptr<PlanProfile> profile_ = std::make_shared<PlanProfile>();

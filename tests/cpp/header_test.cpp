@@ -77,6 +77,21 @@ TEST_CASE("fields come from ranges and pointers") {
   CHECK(u == Doubles{20, 5, 20});
 }
 
+TEST_CASE("dot products take constant fields") {
+  const gsnccl::Plan plan = gsnccl::Comm(quiet_host()).plan_ids({1, 2, 1});
+  const Doubles y{2, 3, 2};
+  Doubles u{1, 5, 9};
+  std::array<double, 2> result{};
+  plan.dot({y, u}, {y, y}, result.data());
+  CHECK(result == decltype(result){13, 17});
+  plan.apply_dot(u, y, GSNCCL_ADD, result.data());
+  plan.nbsend(u, GSNCCL_ADD);
+  plan.nbwait_dot(y, GSNCCL_ADD, &result[1]);
+  plan.allreduce(result.data(), 2, GSNCCL_MAX);
+  CHECK(result == decltype(result){35, 55});
+  CHECK(thrown_by([&] { plan.dot({y, u}, y, result.data()); }).status() == GSNCCL_ERROR_ARGUMENT);
+}
+
 TEST_CASE("complex and unsigned types keep their meaning") {
   const gsnccl::Plan plan = gsnccl::Comm(quiet_host()).plan_ids({7, 7});
   std::vector<std::complex<double>> z{{1, 2}, {3, 4}};

@@ -20,6 +20,7 @@ program arrays
   call sections_of_one_column()
   call device_pointers()
   call assembled()
+  call dot_products()
   call gsnccl_free(plan)
   call expect(.not. c_associated(plan%handle), 'a freed handle is null')
   call finish()
@@ -38,6 +39,33 @@ contains
     call gsnccl_apply(plan, [gsnccl_field_of(a), gsnccl_field_of(b)], GSNCCL_ADD)
     call gsnccl_nbwait(plan, GSNCCL_ADD, tag=7)
     call expect(all(a == copies .and. [b] == copies .and. [c] == copies .and. d == copies), 'kinds')
+  end subroutine
+
+  subroutine dot_products()
+    real(c_double), target :: u(6), v(2, 3)
+    real(c_float) :: a(12)
+    real(c_double) :: one, two(2)
+    integer :: stat
+    u = 1; v = 2; a = 3
+    call gsnccl_dot(plan, u, v, one)
+    call expect(one == 2*(4 + 2*ranks), 'a dot product')
+    call gsnccl_dot(plan, a, a, one, interleaved=2)
+    call expect(one == 18*(4 + 2*ranks), 'a dot product of components')
+    call gsnccl_dot(plan, [gsnccl_field_of(u), gsnccl_field_of(v)], &
+                    [gsnccl_field_of(u), gsnccl_field_of(v)], two)
+    call expect(all(two == [1, 4]*(4 + 2*ranks)), 'two dot products')
+    call gsnccl_dot(plan, [gsnccl_field_of(u), gsnccl_field_of(v)], &
+                    [gsnccl_field_of(u), gsnccl_field_of(v)], one, stat=stat)
+    call expect(stat == GSNCCL_ERROR_ARGUMENT, 'a result that is too short')
+    call gsnccl_apply_dot(plan, u, v, GSNCCL_ADD, one)
+    call expect(all(u == copies) .and. one == 12*ranks, 'an exchange with a dot product')
+    u = 1
+    call gsnccl_nbsend(plan, u, GSNCCL_ADD)
+    call gsnccl_nbwait_dot(plan, v, GSNCCL_ADD, two(2))
+    call expect(two(2) == one, 'the same, split')
+    two = [rank, -rank]
+    call gsnccl_allreduce(plan, two, GSNCCL_MAX)
+    call expect(all(two == [ranks - 1, 0]), 'a reduction')
   end subroutine
 
   subroutine complex_and_logical()
