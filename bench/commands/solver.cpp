@@ -29,7 +29,22 @@ class Solver : public CheckedField {
         [this, part](const gsnccl_field&, cudaStream_t) { poisson_operator(kernels_.get(), part); };
   }
 
-  // `exchange` follows the operator on `part`, and does the other elements itself.
+  // As the example's drivers do it.
+  Call iteration(const Plan& plan) const {
+    return [=, this](const gsnccl_field& w, cudaStream_t stream) {
+      const auto vector = [&](const double* data) { return gsnccl::ConstField(data, w.count); };
+      poisson_update(kernels_.get());
+      plan->dot(vector(data_.r), vector(data_.z), data_.rz, stream);
+      poisson_turn(kernels_.get());
+      poisson_operator(kernels_.get(), POISSON_RIM);
+      plan->nbsend(w, GSNCCL_ADD, 0, nullptr, stream);
+      poisson_operator(kernels_.get(), POISSON_INTERIOR);
+      plan->nbwait_dot(vector(data_.p), GSNCCL_ADD, data_.pw, 0, stream);
+    };
+  }
+
+  // With weighted dot products. `exchange` follows the operator on `part`, and does the other
+  // elements itself.
   Call iteration(int part, const Call& exchange, const Call& over_ranks) const {
     return [=, this](const gsnccl_field& w, cudaStream_t stream) {
       poisson_advance(kernels_.get());
@@ -82,14 +97,14 @@ Points points_of(std::span<const int64_t> ids, int64_t per_line) {
 Row time_solver(const Options& options, int elements, int order, Communicator& comm, Nccl& nccl) {
   constexpr int kCheckedIterations = 10;
   Solver solver(elements, order);
-  const Plan plan = comm->plan_ids(solver.ids()), ranks = comm->plan_ids({1});
+  const Plan plan = comm->plan_ids(solver.ids());
   Race race(solver, options.race);
   const auto enter = [&](const std::string& name, const Call& iteration) {
     race.enter_part(name, iteration, repeated(iteration, kCheckedIterations));
   };
 
   const Call overlapped = plan.split(GSNCCL_ADD, solver.operate(POISSON_INTERIOR));
-  const Call ours = solver.iteration(POISSON_RIM, overlapped, ranks.apply(GSNCCL_ADD));
+  const Call ours = solver.iteration(plan);
   enter("gsnccl", ours);
   if (options.race.wants("graph")) enter("graph", replayed(ours, solver));
   if (options.race.wants("nccl-dots")) {
@@ -117,8 +132,8 @@ int run_solver(const Options& options) {
   Report report(
       "solver", options.json, require_gpu(),
       {std::string("a call is one iteration of conjugate gradients; ") + kTimingLegend,
-       "gsnccl overlaps its exchange, and sums the dot products too; graph replays the same",
-       "nccl-dots is gsnccl with ncclAllReduce for the dot products",
+       "gsnccl overlaps its exchange, and takes the dot products too; graph replays the same",
+       "nccl-dots is gsnccl with weighted dot products and ncclAllReduce",
        "per-peer is the Neko design, with its two-pass kernels, and ncclAllReduce"});
   Communicator comm;
   Nccl nccl;

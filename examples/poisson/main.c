@@ -1,5 +1,4 @@
-/* Drives the Poisson solver from C, at rising orders. With --graph, a GPU replays each iteration.
- */
+/* Drives the Poisson solver from C, at rising orders. docs/solver.md has the options. */
 #include <gsnccl_mpi.h>
 #include <math.h>
 #include <stdio.h>
@@ -13,8 +12,11 @@ typedef struct {
   poisson* kernels;
   poisson_data data;
   gsnccl_plan* points;
-  gsnccl_plan* ranks; /* one id that all ranks hold, so its sums never leave the GPUs */
 } Solver;
+
+typedef struct {
+  int graph, any_partition, residuals;
+} Options;
 
 static void check(int status) {
   if (status == GSNCCL_SUCCESS) return;
@@ -22,35 +24,33 @@ static void check(int status) {
   MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-static void sum_over_ranks(const Solver* s, double* value) {
-  const gsnccl_field field = {.data = value, .count = 1, .type = GSNCCL_F64};
-  check(gsnccl_apply(s->ranks, &field, 1, GSNCCL_ADD, s->data.stream));
+static gsnccl_field field_of(const Solver* s, const double* vector) {
+  return (gsnccl_field){.data = (void*)vector, .count = s->data.points, .type = GSNCCL_F64};
 }
 
 static void iterate(const Solver* s) {
-  const gsnccl_field w = {.data = s->data.w, .count = s->data.points, .type = GSNCCL_F64};
-  poisson_advance(s->kernels);
-  sum_over_ranks(s, s->data.rz);
+  const gsnccl_field r = field_of(s, s->data.r), z = field_of(s, s->data.z);
+  const gsnccl_field p = field_of(s, s->data.p), w = field_of(s, s->data.w);
+  poisson_update(s->kernels);
+  check(gsnccl_dot(s->points, &r, &z, 1, s->data.rz, s->data.stream));
   poisson_turn(s->kernels);
 
   poisson_operator(s->kernels, POISSON_RIM);
   check(gsnccl_nbsend(s->points, &w, 1, GSNCCL_ADD, 0, NULL, s->data.stream));
   poisson_operator(s->kernels, POISSON_INTERIOR);
-  check(gsnccl_nbwait(s->points, GSNCCL_ADD, 0, s->data.stream));
-
-  poisson_curvature(s->kernels);
-  sum_over_ranks(s, s->data.pw);
+  check(gsnccl_nbwait_dot(s->points, &p, 1, GSNCCL_ADD, 0, s->data.pw, s->data.stream));
 }
 
-static void solve(gsnccl_comm* comm, int order, int wants_graph) {
-  const int64_t one = 1;
+static void solve(gsnccl_comm* comm, int order, Options options) {
   gsnccl_comm_info info;
+  gsnccl_plan_config config;
   Solver s;
   check(gsnccl_comm_query(comm, &info, sizeof info));
-  const int on_device = info.device >= 0, graph = on_device && wants_graph;
+  const int on_device = info.device >= 0, graph = on_device && options.graph;
   s.kernels = poisson_create(ELEMENTS, order, info.rank, info.ranks, on_device, &s.data);
-  check(gsnccl_init_ids(comm, s.data.points, s.data.ids, NULL, &s.points));
-  check(gsnccl_init_ids(comm, 1, &one, NULL, &s.ranks));
+  check(gsnccl_plan_config_init(&config, sizeof config));
+  config.any_partition = options.any_partition;
+  check(gsnccl_init_ids(comm, s.data.points, s.data.ids, &config, &s.points));
 
   iterate(&s);
   const double goal = 1e-14 * poisson_residual(s.kernels);
@@ -63,6 +63,7 @@ static void solve(gsnccl_comm* comm, int order, int wants_graph) {
   while (iterations < MOST_ITERATIONS && poisson_residual(s.kernels) > goal) {
     for (int i = 0; i < BETWEEN_CHECKS; ++i, ++iterations) {
       graph ? poisson_launch_graph(s.kernels) : iterate(&s);
+      if (options.residuals && info.rank == 0) printf("residual %a\n", poisson_residual(s.kernels));
     }
   }
 
@@ -74,13 +75,17 @@ static void solve(gsnccl_comm* comm, int order, int wants_graph) {
   }
   poisson_destroy(s.kernels);
   check(gsnccl_free(s.points));
-  check(gsnccl_free(s.ranks));
 }
 
 int main(int argc, char** argv) {
-  const int graph = argc == 2 && strcmp(argv[1], "--graph") == 0;
-  if (argc > 1 && !graph) {
-    fprintf(stderr, "usage: %s [--graph]\n", argv[0]);
+  Options options = {0};
+  for (int a = 1; a < argc; ++a) {
+    options.graph |= strcmp(argv[a], "--graph") == 0;
+    options.any_partition |= strcmp(argv[a], "--any-partition") == 0;
+    options.residuals |= strcmp(argv[a], "--residuals") == 0;
+  }
+  if (options.graph + options.any_partition + options.residuals != argc - 1) {
+    fprintf(stderr, "usage: %s [--graph] [--any-partition] [--residuals]\n", argv[0]);
     return 2;
   }
   int rank;
@@ -89,7 +94,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   poisson_select_gpu(rank);
   check(gsnccl_comm_create_mpi(MPI_COMM_WORLD, NULL, &comm));
-  for (int order = 2; order <= HIGHEST_ORDER; order += 2) solve(comm, order, graph);
+  const int highest = options.residuals ? 4 : HIGHEST_ORDER;
+  for (int order = 2; order <= highest; order += 2) solve(comm, order, options);
   check(gsnccl_comm_free(comm));
   MPI_Finalize();
   return 0;

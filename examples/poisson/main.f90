@@ -9,7 +9,7 @@ program main
   integer, parameter :: ELEMENTS = 3, HIGHEST_ORDER = 10, MOST_ITERATIONS = 1000, BETWEEN_CHECKS = 10
   type(gsnccl_comm) :: comm
   type(gsnccl_comm_info) :: info
-  type(gsnccl_plan) :: points, ranks
+  type(gsnccl_plan) :: points
   type(c_ptr) :: kernels
   type(poisson_data) :: data
   character(16) :: option
@@ -32,19 +32,23 @@ program main
 
 contains
 
+  type(gsnccl_field) function field_of(vector)
+    type(c_ptr), intent(in) :: vector
+    field_of = gsnccl_field(vector, data%points, GSNCCL_F64)
+  end function
+
   subroutine iterate()
-    call poisson_advance(kernels)
-    call gsnccl_apply(ranks, gsnccl_field(data%rz, 1, GSNCCL_F64), GSNCCL_ADD, stream=data%stream)
+    real(c_double), pointer :: rz, pw  ! they may be on the device, so they are only passed on
+    call c_f_pointer(data%rz, rz)
+    call c_f_pointer(data%pw, pw)
+    call poisson_update(kernels)
+    call gsnccl_dot(points, field_of(data%r), field_of(data%z), rz, stream=data%stream)
     call poisson_turn(kernels)
 
     call poisson_operator(kernels, POISSON_RIM)
-    call gsnccl_nbsend(points, gsnccl_field(data%w, data%points, GSNCCL_F64), GSNCCL_ADD, &
-                       stream=data%stream)
+    call gsnccl_nbsend(points, field_of(data%w), GSNCCL_ADD, stream=data%stream)
     call poisson_operator(kernels, POISSON_INTERIOR)
-    call gsnccl_nbwait(points, GSNCCL_ADD, stream=data%stream)
-
-    call poisson_curvature(kernels)
-    call gsnccl_apply(ranks, gsnccl_field(data%pw, 1, GSNCCL_F64), GSNCCL_ADD, stream=data%stream)
+    call gsnccl_nbwait_dot(points, field_of(data%p), GSNCCL_ADD, pw, stream=data%stream)
   end subroutine
 
   subroutine solve(graph)
@@ -56,7 +60,6 @@ contains
     kernels = poisson_create(ELEMENTS, order, rank, info%ranks, merge(1, 0, on_device), data)
     call c_f_pointer(data%ids, ids, [data%points])
     call gsnccl_init_ids(comm, ids, points)
-    call gsnccl_init_ids(comm, [1_c_int64_t], ranks)
 
     call iterate()
     goal = 1d-14*poisson_residual(kernels)
@@ -82,6 +85,5 @@ contains
       order, sqrt(error), iterations, trim(merge('device', 'host  ', on_device))
     call poisson_destroy(kernels)
     call gsnccl_free(points)
-    call gsnccl_free(ranks)
   end subroutine
 end program

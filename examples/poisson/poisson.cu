@@ -60,10 +60,10 @@ struct poisson {
         node(basis.node),
         weight(basis.weight),
         stiffness(basis.stiffness),
-        vectors(std::vector<double>(6 * points)),
+        vectors(std::vector<double>(7 * points)),
         grid{side, order + 1, elements.data(), node.data(), weight.data(), stiffness.data()} {
     double *at = vectors.data(), *scalar = scalars.data();
-    for (double** vector : {&v.x, &v.r, &v.p, &v.w, &v.share, &v.jacobi}) {
+    for (double** vector : {&v.x, &v.r, &v.z, &v.p, &v.w, &v.share, &v.jacobi}) {
       *vector = std::exchange(at, at + points);
     }
     v.rz = scalar + kRz;
@@ -107,7 +107,7 @@ poisson* poisson_create(int elements, int order, int rank, int ranks, int on_dev
   }
   poisson_restart(solver);
   const Vectors& v = solver->v;
-  *data = {solver->points, solver->ids.data(), v.w, v.rz, v.pw, solver->stream};
+  *data = {solver->points, solver->ids.data(), v.r, v.z, v.p, v.w, v.rz, v.pw, solver->stream};
   return solver;
 }
 
@@ -123,6 +123,8 @@ void poisson_destroy(poisson* solver) {
 void poisson_restart(poisson* solver) {
   loop(solver->points, Restart{solver->grid, solver->v}, solver->stream);
 }
+
+void poisson_update(poisson* solver) { loop(solver->points, Update{solver->v}, solver->stream); }
 
 void poisson_advance(poisson* solver) { solver->add_up(Advance{solver->v}, kRz); }
 

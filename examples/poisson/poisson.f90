@@ -7,7 +7,7 @@ module poisson
 
   type, bind(c) :: poisson_data
     integer(c_int64_t) :: points
-    type(c_ptr) :: ids, w, rz, pw, stream
+    type(c_ptr) :: ids, r, z, p, w, rz, pw, stream
   end type
 
   abstract interface
@@ -21,7 +21,7 @@ module poisson
     end function
   end interface
 
-  procedure(poisson_step), bind(c) :: poisson_advance, poisson_turn, poisson_curvature, &
+  procedure(poisson_step), bind(c) :: poisson_update, poisson_turn, &
     poisson_begin_graph, poisson_end_graph, poisson_launch_graph, poisson_destroy
   procedure(poisson_value), bind(c) :: poisson_residual, poisson_squared_error
 

@@ -2,10 +2,9 @@
  * faces, by conjugate gradients with a Jacobi preconditioner. They know nothing of other ranks.
  * The drivers, main.c and main.f90, put the exchanges between them. One iteration is:
  *
- *   poisson_advance, then add up *rz over the ranks
+ *   poisson_update, then *rz = r . z
  *   poisson_turn
- *   poisson_operator, then add up the copies of each point in w
- *   poisson_curvature, then add up *pw over the ranks
+ *   poisson_operator, then add up the copies of each point in w, and *pw = w . p
  *
  * All are queued on one stream, and none waits for the GPU. A failure ends the job. */
 #ifndef POISSON_H
@@ -23,6 +22,9 @@ typedef struct poisson poisson;
 typedef struct {
   int64_t points;
   const int64_t* ids;
+  const double* r;
+  const double* z;
+  const double* p;
   double* w;
   double* rz;
   double* pw;
@@ -41,10 +43,13 @@ poisson* poisson_create(int elements, int order, int rank, int ranks, int on_dev
 void poisson_destroy(poisson* solver);
 void poisson_restart(poisson* solver);
 
-void poisson_advance(poisson* solver);            /* x += alpha p, r -= alpha w, rz = r . z */
+void poisson_update(poisson* solver);             /* x += alpha p, r -= alpha w, z = jacobi r */
 void poisson_turn(poisson* solver);               /* p = z + beta p */
 void poisson_operator(poisson* solver, int part); /* w = A p, element by element */
-void poisson_curvature(poisson* solver);          /* pw = p . w */
+
+/* For the benchmark's baselines. They leave this rank's share of a weighted dot product. */
+void poisson_advance(poisson* solver);   /* the update, and rz */
+void poisson_curvature(poisson* solver); /* pw */
 
 /* Device only. What is queued between the first two becomes a CUDA graph, which the third runs. */
 void poisson_begin_graph(poisson* solver);

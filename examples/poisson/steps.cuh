@@ -15,13 +15,15 @@ struct Grid {
     return make_int3(point % n, point / n % n, point / (n * n) % n);
   }
   __host__ __device__ int3 element_of(unsigned point) const { return element[point / (n * n * n)]; }
+  // Both ends of an element take the first one's numbers, so that copies get the same bits.
+  __host__ __device__ int either_end(int at) const { return at == n - 1 ? 0 : at; }
   __host__ __device__ double half_side() const { return 0.5 / elements; }
 };
 
-// Each copy of a point holds its whole value, so a dot product weighs it by `share`.
+// Each copy of a point holds its whole value.
 struct Vectors {
-  double *x, *r, *p, *w;
-  double* share;
+  double *x, *r, *z, *p, *w;
+  double* share;   // its weight in a dot product that counts every copy
   double* jacobi;  // z = jacobi * r. It is 0 on the cube's faces, which keeps x at 0 there.
   double *rz, *last_rz, *pw;
 };
@@ -47,7 +49,7 @@ struct Point {
     const bool first = at == 0, last = at == grid.n - 1;
     on_face |= (first && element == 0) || (last && element == grid.elements - 1);
     if ((first && element > 0) || (last && element < grid.elements - 1)) copies *= 2;
-    mass *= grid.weight[at] * grid.half_side();
+    mass *= grid.weight[grid.either_end(at)] * grid.half_side();
     return (2 * element + 1 + grid.node[at]) * grid.half_side();
   }
 };
@@ -74,18 +76,30 @@ struct Restart {
     if (i == 0) *v.rz = *v.pw = 0;
   }
   __host__ __device__ double own(int at) const {
-    return grid.stiffness[at * (grid.n + 1)] / grid.weight[at];
+    const int k = grid.either_end(at);
+    return grid.stiffness[k * (grid.n + 1)] / grid.weight[k];
   }
+};
+
+// Returns the new residual.
+__host__ __device__ inline double step(const Vectors& v, int64_t i) {
+  const double alpha = ratio(*v.rz, *v.pw), r = v.r[i] - alpha * v.w[i];
+  if (i == 0) *v.last_rz = *v.rz;
+  v.x[i] += alpha * v.p[i];
+  return v.r[i] = r;
+}
+
+struct Update {
+  Vectors v;
+
+  __host__ __device__ void operator()(int64_t i) const { v.z[i] = v.jacobi[i] * step(v, i); }
 };
 
 struct Advance {
   Vectors v;
 
   __host__ __device__ double operator()(int64_t i) const {
-    const double alpha = ratio(*v.rz, *v.pw), r = v.r[i] - alpha * v.w[i];
-    if (i == 0) *v.last_rz = *v.rz;
-    v.x[i] += alpha * v.p[i];
-    v.r[i] = r;
+    const double r = step(v, i);
     return r * v.jacobi[i] * r * v.share[i];
   }
 };
