@@ -39,6 +39,10 @@ class CommandLine {
     take_meshes(whole);
     take_race(whole, kWholeContenders);
 
+    CLI::App* dot = command("dot", run_dot, "Time dot products and sums (GPUs, any ranks)");
+    take_meshes(dot);
+    take_race(dot, kDotContenders);
+
     CLI::App* halo = command("halo", run_halo, "Time Cartesian halos (GPUs, any ranks)");
     list(halo, "--sides", options_.sides, "Cells per rank, each way")->check(CLI::Range(1, 1000));
     list(halo, "--widths", options_.widths, "Of the halo")->check(CLI::Range(1, 100));

@@ -45,6 +45,11 @@ int run_exchange(const Options& options);
 inline const Names kWholeContenders{"gsnccl", "split", "nccl", "per-peer", "one-group"};
 int run_whole(const Options& options);
 
+inline const Names kDotContenders{"dot",       "read",    "weighted", "add-dot",
+                                  "two-calls", "pass",    "blocked",  "add",
+                                  "any-add",   "any-dot", "sum",      "nccl-sum"};
+int run_dot(const Options& options);
+
 inline const Names kHaloContenders{"gsnccl", "by-axis"};
 int run_halo(const Options& options);
 
