@@ -11,6 +11,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._arrays import WithSigns
 from ._box import Block, Box
 from ._comm import Comm, device_count
 from ._errors import Error, Status
@@ -32,6 +33,7 @@ __all__ = [
     "PlanInfo",
     "ProfileTotals",
     "Status",
+    "WithSigns",
     "device_count",
     "profile_count",
     "profile_start",

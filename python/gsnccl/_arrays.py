@@ -35,11 +35,16 @@ class Framework:
     def to_numpy(self, array: Any) -> Any:
         return array
 
+    def doubles(self, like: Any, shape: tuple[int, ...]) -> Any:
+        """A new array of float64, in the memory of `like`."""
+        return numpy.empty(shape)
+
 
 class CuPy(Framework):
     has_streams = True
 
     def __init__(self, cupy: Any) -> None:
+        self._empty = cupy.empty
         self._current_stream = cupy.cuda.get_current_stream
 
     def export(self, array: Any) -> object:
@@ -50,6 +55,10 @@ class CuPy(Framework):
 
     def to_numpy(self, array: Any) -> Any:
         return array.get()
+
+    def doubles(self, like: Any, shape: tuple[int, ...]) -> Any:
+        with like.device:
+            return self._empty(shape, numpy.float64)
 
 
 class Torch(Framework):
@@ -95,8 +104,38 @@ class Torch(Framework):
     def to_numpy(self, array: Any) -> Any:
         return array.numpy(force=True)
 
+    def doubles(self, like: Any, shape: tuple[int, ...]) -> Any:
+        return self._torch.empty(shape, dtype=self._torch.float64, device=like.device)
 
-_frameworks: dict[type, Framework] = {numpy.ndarray: Framework()}
+
+class WithSigns:
+    """Stands for an array whose entries are multiplied by the plan's signs as they are read, and
+    again as they are written. See Plan.set_signs."""
+
+    def __init__(self, array: Any) -> None:
+        if isinstance(array, WithSigns):
+            raise Error("the array has its signs already")
+        self.array = array
+        self._framework = framework_of(array)
+
+
+class Signed(Framework):
+    has_streams = True
+
+    def export(self, array: WithSigns) -> object:
+        return (array._framework.export(array.array),)
+
+    def stream(self, array: WithSigns, device: int) -> int:
+        return array._framework.stream(array.array, device)
+
+    def mark_written(self, array: WithSigns) -> None:
+        array._framework.mark_written(array.array)
+
+    def doubles(self, like: WithSigns, shape: tuple[int, ...]) -> Any:
+        return like._framework.doubles(like.array, shape)
+
+
+_frameworks: dict[type, Framework] = {numpy.ndarray: Framework(), WithSigns: Signed()}
 
 
 def find_framework(kind: type) -> Framework | None:
@@ -111,6 +150,17 @@ def find_framework(kind: type) -> Framework | None:
     return _frameworks.get(kind)
 
 
+def framework_of(array: Any) -> Framework:
+    framework = find_framework(type(array))
+    if framework is None:
+        kind = f"{type(array).__module__}.{type(array).__qualname__}"
+        raise Error(
+            f"an exchange in place takes arrays of NumPy, CuPy or PyTorch, not a {kind}; "
+            "for JAX, use gsnccl.jax.exchange"
+        )
+    return framework
+
+
 def listed(arrays: Arrays) -> Sequence[Any]:
     several = type(arrays) not in _frameworks and isinstance(arrays, (list, tuple))
     return arrays if several else (arrays,)
@@ -121,13 +171,7 @@ def export(arrays: Sequence[Any], device: int, written: int = 0) -> tuple[list[o
     capsules: list[object] = []
     stream = None
     for array in arrays:
-        framework = _frameworks.get(type(array)) or find_framework(type(array))
-        if framework is None:
-            kind = f"{type(array).__module__}.{type(array).__qualname__}"
-            raise Error(
-                f"an exchange in place takes arrays of NumPy, CuPy or PyTorch, not a {kind}; "
-                "for JAX, use gsnccl.jax.exchange"
-            )
+        framework = _frameworks.get(type(array)) or framework_of(array)
         try:
             capsule = framework.export(array)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:

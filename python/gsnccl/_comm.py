@@ -109,12 +109,22 @@ class Comm:
         """How many ranks there are."""
         return self._handles.ranks
 
-    def plan_ids(self, ids: ArrayLike, *, zero_is_id: bool = False, unique: bool = False) -> Plan:
+    def plan_ids(
+        self,
+        ids: ArrayLike,
+        *,
+        zero_is_id: bool = False,
+        unique: bool = False,
+        any_partition: bool = False,
+    ) -> Plan:
         """A plan in which each entry gets the fold of all entries with the same absolute id.
 
         An entry with a negative id receives and does not contribute. An entry with id 0 is left
         alone, unless `zero_is_id` is set. With `unique`, all positive entries of an id but one
         count as negative, and Plan.primary says which.
+
+        With `any_partition`, here and in the other plans, results have the same bits for any number
+        of ranks, any partition and any order of the entries.
         """
         flags = bool(zero_is_id), bool(unique)
 
@@ -122,9 +132,13 @@ class Comm:
             values = integers(ids, numpy.int64, "ids")
             return values.shape, values.size, values, *flags
 
-        return make_plan(self, self._native.plan_ids, read, (-1, NO_IDS, *flags), True)
+        return make_plan(
+            self, self._native.plan_ids, read, (-1, NO_IDS, *flags), any_partition, True
+        )
 
-    def plan_ghosts(self, ids: ArrayLike, owners: ArrayLike | None = None) -> Plan:
+    def plan_ghosts(
+        self, ids: ArrayLike, owners: ArrayLike | None = None, *, any_partition: bool = False
+    ) -> Plan:
         """A plan in which an id's first entry on its owner is owned, and its others are ghosts.
 
         "copy" overwrites ghosts, and a transposed "add" adds them to the owned entry. If no rank
@@ -138,13 +152,17 @@ class Comm:
                 _pairs(values, ranks, "ids and owners")
             return values.shape, values.size, values, ranks
 
-        return make_plan(self, self._native.plan_ghosts, read, (-1, NO_IDS, NO_INDICES))
+        return make_plan(
+            self, self._native.plan_ghosts, read, (-1, NO_IDS, NO_INDICES), any_partition
+        )
 
     def plan_lists(
         self,
         count: int,
         send: Mapping[int, ArrayLike] | None = None,
         recv: Mapping[int, ArrayLike] | None = None,
+        *,
+        any_partition: bool = False,
     ) -> Plan:
         """A plan over `count` entries, from the entries to send to and receive from each rank.
 
@@ -155,9 +173,13 @@ class Comm:
             entries = integers([count], numpy.int64, "[count]").item()
             return (entries,), entries, _lists(send, "send"), _lists(recv, "recv")
 
-        return make_plan(self, self._native.plan_lists, read, (-1, *[_lists(None, "")] * 2))
+        return make_plan(
+            self, self._native.plan_lists, read, (-1, *[_lists(None, "")] * 2), any_partition
+        )
 
-    def plan_forest(self, roots: int, rank: ArrayLike, index: ArrayLike) -> Plan:
+    def plan_forest(
+        self, roots: int, rank: ArrayLike, index: ArrayLike, *, any_partition: bool = False
+    ) -> Plan:
         """A plan for transfers between an array of `roots` entries and one of leaves.
 
         Leaf k belongs to root index[k] of rank[k], or to none if rank[k] is -1.
@@ -172,11 +194,13 @@ class Comm:
             shapes.extend([(count,), ranks.shape])
             return (count,) if count > ranks.size else ranks.shape, count, ranks, indices
 
-        plan = make_plan(self, self._native.plan_forest, read, (-1, NO_INDICES, NO_INDICES))
+        plan = make_plan(
+            self, self._native.plan_forest, read, (-1, NO_INDICES, NO_INDICES), any_partition
+        )
         plan._transfer_shapes = shapes[0], shapes[1]
         return plan
 
-    def plan_box(self, box: Box) -> Plan:
+    def plan_box(self, box: Box, *, any_partition: bool = False) -> Plan:
         """A plan in which halo cells are ghosts of the cells that they stand for."""
 
         def read() -> tuple[Any, ...]:
@@ -184,11 +208,30 @@ class Comm:
                 raise Error(f"box is a {type(box).__name__}, not a gsnccl.Box")
             return box.block(self.ranks, self.rank).shape, box._members()
 
-        return make_plan(self, self._native.plan_box, read, (Box(())._members(),))
+        return make_plan(self, self._native.plan_box, read, (Box(())._members(),), any_partition)
 
     def info(self) -> CommInfo:
         """The communicator's device, and what it has used so far."""
         return CommInfo(*self._native.info())
+
+    def nccl(self) -> int:
+        """The ncclComm_t that exchanges use. Collective the first time.
+
+        This and the next three are addresses, which last as long as the communicator.
+        """
+        return self._native.nccl()
+
+    def stream(self) -> int:
+        """A cudaStream_t on the communicator's device."""
+        return self._native.stream()
+
+    def event(self) -> int:
+        """A cudaEvent_t without timing."""
+        return self._native.event()
+
+    def cublas(self) -> int:
+        """A cublasHandle_t that is bound to stream()."""
+        return self._native.cublas()
 
     def check(self) -> None:
         """Raises the error that the communicator has failed with, if any. It never waits.

@@ -11,7 +11,7 @@ import numpy
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arrays import Arrays, current_stream, export, integers, listed, mark_written
+from ._arrays import Arrays, current_stream, export, framework_of, integers, listed, mark_written
 from ._errors import Error, choose
 from ._lifetime import Flight
 from ._records import TRANSPORTS, AssembledInfo, PeerInfo, PlanInfo, ProfileTotals
@@ -52,6 +52,7 @@ def make_plan(
     init: Callable[..., _native.Plan],
     read: Callable[[], tuple[Any, ...]],
     refused: tuple[Any, ...],
+    any_partition: bool,
     from_ids: bool = False,
 ) -> "Plan":
     """`read` gives the entries' shape, and then the arguments of `init`.
@@ -64,10 +65,10 @@ def make_plan(
         shape, *arguments = read()
     except Error as error:
         try:
-            init(*refused)
+            init(*refused, bool(any_partition))
         finally:
             raise error from None
-    return Plan(comm, init(*arguments), shape, from_ids)
+    return Plan(comm, init(*arguments, bool(any_partition)), shape, from_ids)
 
 
 class Plan:
@@ -141,6 +142,10 @@ class Plan:
         self._native.nbsend(capsules, self._shape, code, stream, tag)
         self._flights[tag] = Flight(code, (), written, capsules)
 
+    def nbrecv(self, tag: int = 0) -> None:
+        """Optional, since the send itself makes the rank ready to receive."""
+        self._native.nbrecv(tag)
+
     def nbwait(self, tag: int = 0, *, op: str | None = None) -> None:
         """Finishes the exchange that was started on `tag`, and writes its results."""
         flight = self._flights.get(tag, Flight(_native.COPY, (), (), []))
@@ -148,6 +153,60 @@ class Plan:
         mark_written(flight.written)
         self._native.nbwait(flight.op if op is None else operation(op), tag, stream)
         self._flights.pop(tag, None)
+
+    def dot(self, x: Arrays, y: Arrays, *, out: Any = None) -> Any:
+        """x . y over all ranks and components, with each id counted once. All ranks call this.
+
+        The result is a float64 array of y's framework and device: with no axes or, for lists of
+        arrays, with a value for each pair. `out` is used for it, if given.
+        """
+        first = tuple(listed(x))
+        shape, roots = self._shape, self._transfer_shapes[0]
+        if first and getattr(getattr(first[0], "array", first[0]), "shape", ())[:1] == roots:
+            shape = roots  # a forest's roots may be an array of their own
+        return self._with_products(self._native.dot, first, False, y, out, shape)
+
+    def apply_dot(
+        self,
+        arrays: Arrays,
+        y: Arrays,
+        op: str,
+        *,
+        transpose: bool = False,
+        symmetric: bool = False,
+        out: Any = None,
+    ) -> Any:
+        """apply(arrays, op) and then dot(arrays, y), in one pass where that is quicker.
+
+        The copies of an id must be equal in y.
+        """
+        written, code = tuple(listed(arrays)), operation(op, transpose, symmetric)
+        return self._with_products(self._native.apply_dot, written, True, y, out, self._shape, code)
+
+    def nbwait_dot(self, y: Arrays, tag: int = 0, *, op: str | None = None, out: Any = None) -> Any:
+        """The same for the arrays of an nbsend, in place of its nbwait."""
+        flight = self._flights.get(tag, Flight(_native.COPY, (), (), []))
+        code = flight.op if op is None else operation(op)
+        current_stream(flight.written, self._handles.device)
+        mark_written(flight.written)
+        out = self._with_products(
+            self._native.nbwait_dot, (), False, y, out, self._shape, code, tag
+        )
+        self._flights.pop(tag, None)
+        return out
+
+    def allreduce(self, values: Any, op: str = "add") -> None:
+        """Folds a small float64 array over all ranks, in place, with "add", "min" or "max"."""
+        capsules, stream = self._export((), (values,))
+        self._native.allreduce(capsules[0], operation(op), stream)
+
+    def set_signs(self, signs: ArrayLike) -> None:
+        """Gives each entry a sign, +1 or -1, for arrays that are passed as WithSigns(array).
+
+        It is local, and can be called once.
+        """
+        self._handles.prepare()
+        self._native.set_signs(integers(signs, numpy.int8, "signs"))
 
     def test(self, tag: int = 0) -> bool:
         """Whether the exchange in flight on `tag` has nothing left to wait for."""
@@ -217,19 +276,21 @@ class Plan:
         shapes, code = (self._owned(), self._shape), operation("copy", transpose, symmetric)
         self._between(self._native.scatter, assembled, entries, shapes, code, tag)
 
-    def plan_subset(self, entries: ArrayLike) -> "Plan":
+    def plan_subset(self, entries: ArrayLike, *, any_partition: bool = False) -> "Plan":
         """Collective. A plan whose entry k is this one's entries[k], or none if that is -1."""
 
         def read() -> tuple[Any, ...]:
             values = integers(entries, numpy.int32, "entries")
             return values.shape, values.size, values
 
-        return make_plan(self._comm, self._native.plan_subset, read, (-1, NO_INDICES))
+        return make_plan(
+            self._comm, self._native.plan_subset, read, (-1, NO_INDICES), any_partition
+        )
 
-    def plan_assembled(self) -> "Plan":
+    def plan_assembled(self, *, any_partition: bool = False) -> "Plan":
         """Collective. A ghost plan over the assembled indices: the owned ones, then the ghosts."""
         self._handles.prepare()
-        native = self._native.plan_assembled()
+        native = self._native.plan_assembled(bool(any_partition))
         return Plan(self._comm, native, native.info()[:1])
 
     def info(self) -> PlanInfo:
@@ -321,6 +382,25 @@ class Plan:
         call(capsules[: len(read)], shapes[0], capsules[len(read) :], shapes[1], op, stream, tag)
         if tag is not None:
             self._flights[tag] = Flight(op, read, written, capsules)
+
+    def _with_products(
+        self,
+        call: Callable[..., None],
+        x: tuple[Any, ...],
+        writes_x: bool,
+        y: Arrays,
+        out: Any,
+        shape: tuple[int, ...],
+        *more: int,
+    ) -> Any:
+        ys = tuple(listed(y))
+        if not ys:
+            raise Error("y has no array")
+        if out is None:
+            out = framework_of(ys[0]).doubles(ys[0], () if ys[0] is y else (len(ys),))
+        capsules, stream = self._export(ys, (*x, out)) if writes_x else self._export(ys + x, (out,))
+        call(capsules[len(ys) : -1], capsules[: len(ys)], capsules[-1], shape, stream, *more)
+        return out
 
     def _owned(self) -> tuple[int, ...]:
         return self._native.assembled()[:1]

@@ -96,6 +96,13 @@ gsnccl_field read_field(const Tensor& array, Shape entries) {
           .element_size = bits / 8};
 }
 
+// A DLManagedTensor starts with its DLTensor.
+const Tensor& tensor_in(nb::handle capsule) {
+  const void* array = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
+  if (array == nullptr) throw nb::python_error();
+  return *static_cast<const Tensor*>(array);
+}
+
 }  // namespace
 
 int entry_axes(Shape shape, Shape entries) {
@@ -115,12 +122,24 @@ std::vector<gsnccl_field> read_fields(const nb::list& capsules, const nb::tuple&
   std::vector<gsnccl_field> fields;
   fields.reserve(capsules.size());
   for (const nb::handle capsule : capsules) {
-    // A DLManagedTensor starts with its DLTensor.
-    const void* array = PyCapsule_GetPointer(capsule.ptr(), "dltensor");
-    if (array == nullptr) throw nb::python_error();
-    fields.push_back(read_field(*static_cast<const Tensor*>(array), shape));
+    const bool with_signs = PyTuple_Check(capsule.ptr()) != 0;
+    const nb::handle plain = with_signs ? PyTuple_GetItem(capsule.ptr(), 0) : capsule;
+    fields.push_back(read_field(tensor_in(plain), shape));
+    if (with_signs) fields.back().type |= GSNCCL_WITH_SIGNS;
   }
   return fields;
+}
+
+std::span<double> read_doubles(nb::handle capsule) {
+  gsnccl::detail::require(PyTuple_Check(capsule.ptr()) == 0, "only a plan's entries have signs");
+  const Tensor& array = tensor_in(capsule);
+  const Shape shape = shape_of(array);
+  memory_of(array);
+  if (type_of(array.dtype) != GSNCCL_F64) refuse(shape, "is not of float64");
+  if (stride_of(array, 0, array.ndim, "values") != 1) refuse(shape, "has gaps");
+  if (size_of(shape) > INT32_MAX) refuse(shape, "has too many values");
+  return {reinterpret_cast<double*>(static_cast<char*>(array.data) + array.byte_offset),
+          static_cast<size_t>(size_of(shape))};
 }
 
 }  // namespace binding

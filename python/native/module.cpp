@@ -71,6 +71,14 @@ int create_and_own(gsnccl_messaging table, const gsnccl_comm_config* config, gsn
   return status;
 }
 
+auto lending(int (*lend)(gsnccl_comm*, void**)) {
+  return [lend](const Comm& self) {
+    void* handle = nullptr;
+    self.call(lend, &handle);
+    return reinterpret_cast<uintptr_t>(handle);
+  };
+}
+
 void bind_communicators(nb::module_& module, nb::class_<Comm>& comm) {
   module.def("comm_self",
              [](const CommConfig& config) { return make_comm(config, gsnccl_comm_create_self); });
@@ -82,6 +90,10 @@ void bind_communicators(nb::module_& module, nb::class_<Comm>& comm) {
     return make_comm(config, create_and_own, socket_table(rank, listener, std::move(addresses)));
   });
   comm.def("free", [](Comm& self) { self.free(gsnccl_comm_free); });
+  comm.def("nccl", lending(gsnccl_comm_nccl));
+  comm.def("stream", lending(gsnccl_comm_stream));
+  comm.def("event", lending(gsnccl_comm_event));
+  comm.def("cublas", lending(gsnccl_comm_cublas));
   comm.def("freed", &Comm::freed);
   comm.def("check", [](const Comm& self) { check(gsnccl_comm_status(self.get())); });
   comm.def("abort", [](const Comm& self) { check(gsnccl_comm_abort(self.get())); });
@@ -94,6 +106,12 @@ void bind_communicators(nb::module_& module, nb::class_<Comm>& comm) {
 }
 
 // ---- Plans ----
+
+gsnccl_plan_config config_with(bool any_partition) {
+  gsnccl_plan_config config = gsnccl::plan_config();
+  config.any_partition = any_partition ? 1 : 0;
+  return config;
+}
 
 template <class Parent, class Init, class... Arguments>
 Plan* make_plan(const Parent& parent, const gsnccl_plan_config& config, Init init,
@@ -141,27 +159,30 @@ struct Box {
 void bind_set_up(nb::module_& module, nb::class_<Comm>& comm, nb::class_<Plan>& plan) {
   using Ids = const Array<const int64_t>&;
   using Indices = const Array<const int32_t>&;
-  comm.def("plan_lists", [](const Comm& self, int64_t count, const Lists& send, const Lists& recv) {
-    const gsnccl_lists sent = lists_of(send), received = lists_of(recv);
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init, count, &sent, &received);
-  });
-  comm.def("plan_ids", [](const Comm& self, int64_t count, Ids ids, bool zero_is_id, bool unique) {
-    gsnccl_plan_config config = gsnccl::plan_config();
-    config.zero_is_id = zero_is_id ? 1 : 0;
-    config.unique = unique ? 1 : 0;
-    return make_plan(self, config, gsnccl_init_ids, count, ids.data());
-  });
-  comm.def("plan_ghosts", [](const Comm& self, int64_t count, Ids ids, Indices owners) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_ghosts, count, ids.data(),
+  comm.def("plan_lists",
+           [](const Comm& self, int64_t count, const Lists& send, const Lists& recv, bool any) {
+             const gsnccl_lists sent = lists_of(send), received = lists_of(recv);
+             return make_plan(self, config_with(any), gsnccl_init, count, &sent, &received);
+           });
+  comm.def("plan_ids",
+           [](const Comm& self, int64_t count, Ids ids, bool zero_is_id, bool unique, bool any) {
+             gsnccl_plan_config config = config_with(any);
+             config.zero_is_id = zero_is_id ? 1 : 0;
+             config.unique = unique ? 1 : 0;
+             return make_plan(self, config, gsnccl_init_ids, count, ids.data());
+           });
+  comm.def("plan_ghosts", [](const Comm& self, int64_t count, Ids ids, Indices owners, bool any) {
+    return make_plan(self, config_with(any), gsnccl_init_ghosts, count, ids.data(),
                      owners.size() > 0 ? owners.data() : nullptr);
   });
-  comm.def("plan_forest", [](const Comm& self, int64_t roots, Indices rank, Indices index) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_forest, roots,
-                     static_cast<int64_t>(rank.size()), rank.data(), index.data());
-  });
-  comm.def("plan_box", [](const Comm& self, const nb::dict& box) {
+  comm.def("plan_forest",
+           [](const Comm& self, int64_t roots, Indices rank, Indices index, bool any) {
+             return make_plan(self, config_with(any), gsnccl_init_forest, roots,
+                              static_cast<int64_t>(rank.size()), rank.data(), index.data());
+           });
+  comm.def("plan_box", [](const Comm& self, const nb::dict& box, bool any) {
     const Box given(box);
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_box, &given.box);
+    return make_plan(self, config_with(any), gsnccl_init_box, &given.box);
   });
   module.def("block", [](const nb::dict& box, int ranks, int rank) {
     const gsnccl_block block = gsnccl::block(Box(box).box, ranks, rank);
@@ -169,11 +190,14 @@ void bind_set_up(nb::module_& module, nb::class_<Comm>& comm, nb::class_<Plan>& 
                           std::to_array(block.offset), std::to_array(block.extent),
                           std::to_array(block.stride), std::to_array(block.below), block.count);
   });
-  plan.def("plan_subset", [](const Plan& self, int64_t count, Indices entries) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_subset, count, entries.data());
+  plan.def("plan_subset", [](const Plan& self, int64_t count, Indices entries, bool any) {
+    return make_plan(self, config_with(any), gsnccl_init_subset, count, entries.data());
   });
-  plan.def("plan_assembled", [](const Plan& self) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_assembled);
+  plan.def("plan_assembled", [](const Plan& self, bool any) {
+    return make_plan(self, config_with(any), gsnccl_init_assembled);
+  });
+  plan.def("set_signs", [](const Plan& self, const Array<const int8_t>& signs) {
+    self.call(gsnccl_set_signs, static_cast<int64_t>(signs.size()), signs.data());
   });
   plan.def("assemble", [](const Plan& self) { self.call(gsnccl_assemble); });
   plan.def("free", [](Plan& self) { self.free(gsnccl_free); });
@@ -239,6 +263,7 @@ void bind_exchanges(nb::class_<Plan>& plan) {
   plan.def("transfer", between_arrays(gsnccl_transfer, gsnccl_nbtransfer));
   plan.def("gather", between_arrays(gsnccl_gather, gsnccl_nbgather));
   plan.def("scatter", between_arrays(gsnccl_scatter, gsnccl_nbscatter));
+  plan.def("nbrecv", [](const Plan& self, int tag) { self.call(gsnccl_nbrecv, tag); });
   plan.def("nbwait", [](const Plan& self, int op, int tag, uintptr_t stream) {
     self.call(gsnccl_nbwait, op, tag, pointer(stream));
   });
@@ -249,6 +274,40 @@ void bind_exchanges(nb::class_<Plan>& plan) {
   });
   plan.def("reserve", [](const Plan& self, int64_t entry_bytes, int tag) {
     self.call(gsnccl_reserve, entry_bytes, tag);
+  });
+}
+
+void bind_dot_products(nb::class_<Plan>& plan) {
+  struct Arrays {
+    Arrays(Capsules xs, Capsules ys, nb::handle out, Entries shape)
+        : x(read_fields(xs, shape)), y(read_fields(ys, shape)), result(read_doubles(out)) {
+      gsnccl::detail::require(x.empty() || x.size() == y.size(), "each array needs one y");
+      gsnccl::detail::require(result.size() == y.size(), "out needs one value for each y");
+    }
+
+    std::vector<gsnccl_field> x, y;
+    std::span<double> result;
+  };
+  plan.def("dot", [](const Plan& self, Capsules x, Capsules y, nb::handle out, Entries shape,
+                     uintptr_t stream) {
+    const Arrays a(x, y, out, shape);
+    self.call(gsnccl_dot, a.x.data(), a.y.data(), count(a.x), a.result.data(), pointer(stream));
+  });
+  plan.def("apply_dot", [](const Plan& self, Capsules x, Capsules y, nb::handle out, Entries shape,
+                           uintptr_t stream, int op) {
+    const Arrays a(x, y, out, shape);
+    self.call(gsnccl_apply_dot, a.x.data(), a.y.data(), count(a.x), op, a.result.data(),
+              pointer(stream));
+  });
+  plan.def("nbwait_dot", [](const Plan& self, Capsules x, Capsules y, nb::handle out, Entries shape,
+                            uintptr_t stream, int op, int tag) {
+    const Arrays a(x, y, out, shape);
+    self.call(gsnccl_nbwait_dot, a.y.data(), count(a.y), op, tag, a.result.data(), pointer(stream));
+  });
+  plan.def("allreduce", [](const Plan& self, nb::handle array, int op, uintptr_t stream) {
+    const std::span<double> values = read_doubles(array);
+    self.call(gsnccl_allreduce, values.data(), static_cast<int>(values.size()), op,
+              pointer(stream));
   });
 }
 
@@ -326,6 +385,7 @@ void bind(nb::module_& module) {
   bind_set_up(module, comm, plan);
   bind_queries(plan);
   bind_exchanges(plan);
+  bind_dot_products(plan);
   bind_debugging(plan);
   bind_profiler(module, comm, plan);
 }
