@@ -14,8 +14,10 @@ trace_dep = declare_dependency(
 subdir('tools')
 
 planning_sources = files(
+  'plan/any_order.cpp',
   'plan/assembled.cpp',
   'plan/box.cpp',
+  'plan/butterfly.cpp',
   'plan/claims.cpp',
   'plan/decomposition.cpp',
   'plan/entries.cpp',
@@ -55,8 +57,10 @@ messaging_sources = files(
   'device_mesh/network.cpp',
 )
 host_sources = messaging_sources + files(
+  'backend/host/any_order.cpp',
   'backend/host/host_backend.cpp',
   'backend/host/loops.cpp',
+  'backend/host/products.cpp',
   'debug/snapshot.cpp',
   'debug/watch.cpp',
   'device_mesh/device_mesh.cpp',
@@ -70,12 +74,15 @@ host_sources = messaging_sources + files(
   'exchange/halo_setup.cpp',
   'exchange/plan.cpp',
   'exchange/race.cpp',
+  'exchange/reducer.cpp',
   'profile/recorder.cpp',
   'profile/report.cpp',
   'transport/messages/messages.cpp',
   'transport/transports.cpp',
 )
 device_sources = files(
+  'backend/gpu/any_order.cu',
+  'backend/gpu/device_sums.cpp',
   'backend/gpu/device_tables.cpp',
   'backend/gpu/exchange.cu',
   'backend/gpu/ferry.cu',
@@ -83,6 +90,8 @@ device_sources = files(
   'backend/gpu/gpu_backend.cpp',
   'backend/gpu/gpu_runner.cpp',
   'backend/gpu/halo_kernels.cu',
+  'backend/gpu/reduction.cu',
+  'backend/gpu/tile_dot.cu',
   'backend/gpu/watchdog.cpp',
   'cuda/device.cpp',
   'cuda/driver.cpp',

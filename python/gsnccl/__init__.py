@@ -11,6 +11,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._arrays import WithSigns
 from ._box import Block, Box
 from ._comm import Comm, device_count
 from ._errors import Error, Status
@@ -34,6 +35,7 @@ __all__ = [
     "PlanInfo",
     "ProfileTotals",
     "Status",
+    "WithSigns",
     "device_count",
     "include_folder",
     "profile_count",

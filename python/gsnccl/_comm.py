@@ -71,7 +71,10 @@ class Comm:
 
     ranks: an mpi4py communicator or a torch.distributed group. By default there is one rank.
     device: a CUDA device; by default the current one. Without a GPU, only host memory is served.
-    transport: "direct", "nccl" or "host"; with "auto", GSNCCL_TRANSPORT may name one.
+    transport: "direct", "nccl", "relay", "relay-device" or "host"; with "auto", GSNCCL_TRANSPORT
+        may name one.
+    remote_transport: the same, for the peers that "direct" does not serve.
+    may_block: lets device exchanges block the host, so that the relay needs no thread.
     timeout: seconds to wait for a rank; by default GSNCCL_TIMEOUT, or 1800.
     direct_domain: ranks map each other's memory only if this is equal.
     graphs_end_first: promises that no CUDA graph is launched after a plan that it captured is
@@ -84,6 +87,8 @@ class Comm:
         *,
         device: int | None = None,
         transport: str = "auto",
+        remote_transport: str = "auto",
+        may_block: bool = False,
         timeout: float | None = None,
         direct_domain: int = 0,
         graphs_end_first: bool = False,
@@ -95,6 +100,8 @@ class Comm:
             timeout or 0.0,
             direct_domain,
             bool(graphs_end_first),
+            choose(TRANSPORTS, remote_transport, "remote_transport"),
+            bool(may_block),
         )
         self._native = _create(ranks, config)
         self._handles = _lifetime.Handles(self._native, self)
@@ -109,12 +116,24 @@ class Comm:
         """How many ranks there are."""
         return self._handles.ranks
 
-    def plan_ids(self, ids: ArrayLike, *, zero_is_id: bool = False, unique: bool = False) -> Plan:
+    def plan_ids(
+        self,
+        ids: ArrayLike,
+        *,
+        zero_is_id: bool = False,
+        unique: bool = False,
+        any_partition: bool = False,
+        host_only: bool = False,
+    ) -> Plan:
         """A plan in which each entry gets the fold of all entries with the same absolute id.
 
         An entry with a negative id receives and does not contribute. An entry with id 0 is left
         alone, unless `zero_is_id` is set. With `unique`, all positive entries of an id but one
         count as negative, and Plan.primary says which.
+
+        With `any_partition`, here and in the other plans, results have the same bits for any number
+        of ranks, any partition and any order of the entries. A plan that is `host_only` builds
+        nothing on the device.
         """
         flags = bool(zero_is_id), bool(unique)
 
@@ -122,9 +141,23 @@ class Comm:
             values = integers(ids, numpy.int64, "ids")
             return values.shape, values.size, values, *flags
 
-        return make_plan(self, self._native.plan_ids, read, (-1, NO_IDS, *flags), True)
+        return make_plan(
+            self,
+            self._native.plan_ids,
+            read,
+            (-1, NO_IDS, *flags),
+            (bool(any_partition), bool(host_only)),
+            True,
+        )
 
-    def plan_ghosts(self, ids: ArrayLike, owners: ArrayLike | None = None) -> Plan:
+    def plan_ghosts(
+        self,
+        ids: ArrayLike,
+        owners: ArrayLike | None = None,
+        *,
+        any_partition: bool = False,
+        host_only: bool = False,
+    ) -> Plan:
         """A plan in which an id's first entry on its owner is owned, and its others are ghosts.
 
         "copy" overwrites ghosts, and a transposed "add" adds them to the owned entry. If no rank
@@ -138,13 +171,22 @@ class Comm:
                 _pairs(values, ranks, "ids and owners")
             return values.shape, values.size, values, ranks
 
-        return make_plan(self, self._native.plan_ghosts, read, (-1, NO_IDS, NO_INDICES))
+        return make_plan(
+            self,
+            self._native.plan_ghosts,
+            read,
+            (-1, NO_IDS, NO_INDICES),
+            (bool(any_partition), bool(host_only)),
+        )
 
     def plan_lists(
         self,
         count: int,
         send: Mapping[int, ArrayLike] | None = None,
         recv: Mapping[int, ArrayLike] | None = None,
+        *,
+        any_partition: bool = False,
+        host_only: bool = False,
     ) -> Plan:
         """A plan over `count` entries, from the entries to send to and receive from each rank.
 
@@ -155,9 +197,23 @@ class Comm:
             entries = integers([count], numpy.int64, "[count]").item()
             return (entries,), entries, _lists(send, "send"), _lists(recv, "recv")
 
-        return make_plan(self, self._native.plan_lists, read, (-1, *[_lists(None, "")] * 2))
+        return make_plan(
+            self,
+            self._native.plan_lists,
+            read,
+            (-1, *[_lists(None, "")] * 2),
+            (bool(any_partition), bool(host_only)),
+        )
 
-    def plan_forest(self, roots: int, rank: ArrayLike, index: ArrayLike) -> Plan:
+    def plan_forest(
+        self,
+        roots: int,
+        rank: ArrayLike,
+        index: ArrayLike,
+        *,
+        any_partition: bool = False,
+        host_only: bool = False,
+    ) -> Plan:
         """A plan for transfers between an array of `roots` entries and one of leaves.
 
         Leaf k belongs to root index[k] of rank[k], or to none if rank[k] is -1.
@@ -172,11 +228,17 @@ class Comm:
             shapes.extend([(count,), ranks.shape])
             return (count,) if count > ranks.size else ranks.shape, count, ranks, indices
 
-        plan = make_plan(self, self._native.plan_forest, read, (-1, NO_INDICES, NO_INDICES))
+        plan = make_plan(
+            self,
+            self._native.plan_forest,
+            read,
+            (-1, NO_INDICES, NO_INDICES),
+            (bool(any_partition), bool(host_only)),
+        )
         plan._transfer_shapes = shapes[0], shapes[1]
         return plan
 
-    def plan_box(self, box: Box) -> Plan:
+    def plan_box(self, box: Box, *, any_partition: bool = False, host_only: bool = False) -> Plan:
         """A plan in which halo cells are ghosts of the cells that they stand for."""
 
         def read() -> tuple[Any, ...]:
@@ -184,11 +246,36 @@ class Comm:
                 raise Error(f"box is a {type(box).__name__}, not a gsnccl.Box")
             return box.block(self.ranks, self.rank).shape, box._members()
 
-        return make_plan(self, self._native.plan_box, read, (Box(())._members(),))
+        return make_plan(
+            self,
+            self._native.plan_box,
+            read,
+            (Box(())._members(),),
+            (bool(any_partition), bool(host_only)),
+        )
 
     def info(self) -> CommInfo:
         """The communicator's device, and what it has used so far."""
         return CommInfo(*self._native.info())
+
+    def nccl(self) -> int:
+        """The ncclComm_t that exchanges use. Collective the first time.
+
+        This and the next three are addresses, which last as long as the communicator.
+        """
+        return self._native.nccl()
+
+    def stream(self) -> int:
+        """A cudaStream_t on the communicator's device."""
+        return self._native.stream()
+
+    def event(self) -> int:
+        """A cudaEvent_t without timing."""
+        return self._native.event()
+
+    def cublas(self) -> int:
+        """A cublasHandle_t that is bound to stream()."""
+        return self._native.cublas()
 
     def check(self) -> None:
         """Raises the error that the communicator has failed with, if any. It never waits.

@@ -9,6 +9,8 @@ TRANSPORTS = {
     "direct": _native.TRANSPORT_DIRECT,
     "nccl": _native.TRANSPORT_NCCL,
     "host": _native.TRANSPORT_HOST,
+    "relay": _native.TRANSPORT_RELAY,
+    "relay-device": _native.TRANSPORT_RELAY_DEVICE,
 }
 
 
@@ -29,7 +31,7 @@ class CommInfo:
 
 @dataclass(frozen=True)
 class PlanInfo:
-    """A plan's entries, peers and shared entries, and the memory that it holds."""
+    """A plan's entries, peers and shared entries, its memory, and how its transports were chosen."""
 
     count: int
     peers: int
@@ -37,6 +39,7 @@ class PlanInfo:
     host_bytes: int
     device_table_bytes: int
     device_buffer_bytes: int
+    choice: str
 
 
 @dataclass(frozen=True)

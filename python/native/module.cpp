@@ -53,13 +53,13 @@ void raise_in_python(const std::exception_ptr& thrown, void*) {
 
 // ---- Communicators ----
 
-using CommConfig = std::tuple<int32_t, int32_t, double, int64_t, bool>;
+using CommConfig = std::tuple<int32_t, int32_t, double, int64_t, bool, int32_t, bool>;
 
 template <class Create, class... Ranks>
 Comm* make_comm(const CommConfig& given, Create create, Ranks... ranks) {
   gsnccl_comm_config config = gsnccl::comm_config();
   std::tie(config.device, config.transport, config.timeout, config.direct_domain,
-           config.graphs_end_first) = given;
+           config.graphs_end_first, config.remote_transport, config.may_block) = given;
   gsnccl_comm* comm = nullptr;
   unlocked([&] { return create(ranks..., &config, &comm); });
   return new Comm(comm, std::make_shared<std::mutex>());
@@ -69,6 +69,14 @@ int create_and_own(gsnccl_messaging table, const gsnccl_comm_config* config, gsn
   const int status = gsnccl_comm_create(&table, config, comm);
   if (status != GSNCCL_SUCCESS) table.release(table.context);
   return status;
+}
+
+auto lending(int (*lend)(gsnccl_comm*, void**)) {
+  return [lend](const Comm& self) {
+    void* handle = nullptr;
+    self.call(lend, &handle);
+    return reinterpret_cast<uintptr_t>(handle);
+  };
 }
 
 void bind_communicators(nb::module_& module, nb::class_<Comm>& comm) {
@@ -82,6 +90,10 @@ void bind_communicators(nb::module_& module, nb::class_<Comm>& comm) {
     return make_comm(config, create_and_own, socket_table(rank, listener, std::move(addresses)));
   });
   comm.def("free", [](Comm& self) { self.free(gsnccl_comm_free); });
+  comm.def("nccl", lending(gsnccl_comm_nccl));
+  comm.def("stream", lending(gsnccl_comm_stream));
+  comm.def("event", lending(gsnccl_comm_event));
+  comm.def("cublas", lending(gsnccl_comm_cublas));
   comm.def("freed", &Comm::freed);
   comm.def("check", [](const Comm& self) { check(gsnccl_comm_status(self.get())); });
   comm.def("abort", [](const Comm& self) { check(gsnccl_comm_abort(self.get())); });
@@ -94,6 +106,14 @@ void bind_communicators(nb::module_& module, nb::class_<Comm>& comm) {
 }
 
 // ---- Plans ----
+
+using Switches = std::tuple<bool, bool>;
+
+gsnccl_plan_config config_with(Switches switches) {
+  gsnccl_plan_config config = gsnccl::plan_config();
+  std::tie(config.any_partition, config.host_only) = switches;
+  return config;
+}
 
 template <class Parent, class Init, class... Arguments>
 Plan* make_plan(const Parent& parent, const gsnccl_plan_config& config, Init init,
@@ -141,27 +161,31 @@ struct Box {
 void bind_set_up(nb::module_& module, nb::class_<Comm>& comm, nb::class_<Plan>& plan) {
   using Ids = const Array<const int64_t>&;
   using Indices = const Array<const int32_t>&;
-  comm.def("plan_lists", [](const Comm& self, int64_t count, const Lists& send, const Lists& recv) {
+  comm.def("plan_lists", [](const Comm& self, int64_t count, const Lists& send, const Lists& recv,
+                            Switches switches) {
     const gsnccl_lists sent = lists_of(send), received = lists_of(recv);
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init, count, &sent, &received);
+    return make_plan(self, config_with(switches), gsnccl_init, count, &sent, &received);
   });
-  comm.def("plan_ids", [](const Comm& self, int64_t count, Ids ids, bool zero_is_id, bool unique) {
-    gsnccl_plan_config config = gsnccl::plan_config();
+  comm.def("plan_ids", [](const Comm& self, int64_t count, Ids ids, bool zero_is_id, bool unique,
+                          Switches switches) {
+    gsnccl_plan_config config = config_with(switches);
     config.zero_is_id = zero_is_id ? 1 : 0;
     config.unique = unique ? 1 : 0;
     return make_plan(self, config, gsnccl_init_ids, count, ids.data());
   });
-  comm.def("plan_ghosts", [](const Comm& self, int64_t count, Ids ids, Indices owners) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_ghosts, count, ids.data(),
-                     owners.size() > 0 ? owners.data() : nullptr);
-  });
-  comm.def("plan_forest", [](const Comm& self, int64_t roots, Indices rank, Indices index) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_forest, roots,
-                     static_cast<int64_t>(rank.size()), rank.data(), index.data());
-  });
-  comm.def("plan_box", [](const Comm& self, const nb::dict& box) {
+  comm.def("plan_ghosts",
+           [](const Comm& self, int64_t count, Ids ids, Indices owners, Switches switches) {
+             return make_plan(self, config_with(switches), gsnccl_init_ghosts, count, ids.data(),
+                              owners.size() > 0 ? owners.data() : nullptr);
+           });
+  comm.def("plan_forest",
+           [](const Comm& self, int64_t roots, Indices rank, Indices index, Switches switches) {
+             return make_plan(self, config_with(switches), gsnccl_init_forest, roots,
+                              static_cast<int64_t>(rank.size()), rank.data(), index.data());
+           });
+  comm.def("plan_box", [](const Comm& self, const nb::dict& box, Switches switches) {
     const Box given(box);
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_box, &given.box);
+    return make_plan(self, config_with(switches), gsnccl_init_box, &given.box);
   });
   module.def("block", [](const nb::dict& box, int ranks, int rank) {
     const gsnccl_block block = gsnccl::block(Box(box).box, ranks, rank);
@@ -169,11 +193,14 @@ void bind_set_up(nb::module_& module, nb::class_<Comm>& comm, nb::class_<Plan>& 
                           std::to_array(block.offset), std::to_array(block.extent),
                           std::to_array(block.stride), std::to_array(block.below), block.count);
   });
-  plan.def("plan_subset", [](const Plan& self, int64_t count, Indices entries) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_subset, count, entries.data());
+  plan.def("plan_subset", [](const Plan& self, int64_t count, Indices entries, Switches switches) {
+    return make_plan(self, config_with(switches), gsnccl_init_subset, count, entries.data());
   });
-  plan.def("plan_assembled", [](const Plan& self) {
-    return make_plan(self, gsnccl::plan_config(), gsnccl_init_assembled);
+  plan.def("plan_assembled", [](const Plan& self, Switches switches) {
+    return make_plan(self, config_with(switches), gsnccl_init_assembled);
+  });
+  plan.def("set_signs", [](const Plan& self, const Array<const int8_t>& signs) {
+    self.call(gsnccl_set_signs, static_cast<int64_t>(signs.size()), signs.data());
   });
   plan.def("assemble", [](const Plan& self) { self.call(gsnccl_assemble); });
   plan.def("free", [](Plan& self) { self.free(gsnccl_free); });
@@ -188,7 +215,7 @@ void bind_queries(nb::class_<Plan>& plan) {
   plan.def("info", [](const Plan& self) {
     const auto info = ask<gsnccl_plan_info>(self, gsnccl_plan_query);
     return nb::make_tuple(info.count, info.peers, info.shared, info.host_bytes,
-                          info.device_table_bytes, info.device_buffer_bytes);
+                          info.device_table_bytes, info.device_buffer_bytes, text(info.choice));
   });
   plan.def("peer", [](const Plan& self, int32_t number) {
     const auto info = ask<gsnccl_peer_info>(self, gsnccl_plan_peer, number);
@@ -239,6 +266,7 @@ void bind_exchanges(nb::class_<Plan>& plan) {
   plan.def("transfer", between_arrays(gsnccl_transfer, gsnccl_nbtransfer));
   plan.def("gather", between_arrays(gsnccl_gather, gsnccl_nbgather));
   plan.def("scatter", between_arrays(gsnccl_scatter, gsnccl_nbscatter));
+  plan.def("nbrecv", [](const Plan& self, int tag) { self.call(gsnccl_nbrecv, tag); });
   plan.def("nbwait", [](const Plan& self, int op, int tag, uintptr_t stream) {
     self.call(gsnccl_nbwait, op, tag, pointer(stream));
   });
@@ -285,6 +313,40 @@ void bind_halos(nb::module_& module, nb::class_<Plan>& plan) {
     return nb::bytes(&view, sizeof view);
   });
   halo.def("free", [](Halo& self) { self.free(gsnccl_halo_free); });
+}
+
+void bind_dot_products(nb::class_<Plan>& plan) {
+  struct Arrays {
+    Arrays(Capsules xs, Capsules ys, nb::handle out, Entries shape)
+        : x(read_fields(xs, shape)), y(read_fields(ys, shape)), result(read_doubles(out)) {
+      gsnccl::detail::require(x.empty() || x.size() == y.size(), "each array needs one y");
+      gsnccl::detail::require(result.size() == y.size(), "out needs one value for each y");
+    }
+
+    std::vector<gsnccl_field> x, y;
+    std::span<double> result;
+  };
+  plan.def("dot", [](const Plan& self, Capsules x, Capsules y, nb::handle out, Entries shape,
+                     uintptr_t stream) {
+    const Arrays a(x, y, out, shape);
+    self.call(gsnccl_dot, a.x.data(), a.y.data(), count(a.x), a.result.data(), pointer(stream));
+  });
+  plan.def("apply_dot", [](const Plan& self, Capsules x, Capsules y, nb::handle out, Entries shape,
+                           uintptr_t stream, int op) {
+    const Arrays a(x, y, out, shape);
+    self.call(gsnccl_apply_dot, a.x.data(), a.y.data(), count(a.x), op, a.result.data(),
+              pointer(stream));
+  });
+  plan.def("nbwait_dot", [](const Plan& self, Capsules x, Capsules y, nb::handle out, Entries shape,
+                            uintptr_t stream, int op, int tag) {
+    const Arrays a(x, y, out, shape);
+    self.call(gsnccl_nbwait_dot, a.y.data(), count(a.y), op, tag, a.result.data(), pointer(stream));
+  });
+  plan.def("allreduce", [](const Plan& self, nb::handle array, int op, uintptr_t stream) {
+    const std::span<double> values = read_doubles(array);
+    self.call(gsnccl_allreduce, values.data(), static_cast<int>(values.size()), op,
+              pointer(stream));
+  });
 }
 
 void bind_debugging(nb::class_<Plan>& plan) {
@@ -339,6 +401,7 @@ void bind_constants(nb::module_& module) {
   CONSTANT(AND), CONSTANT(OR), CONSTANT(XOR), CONSTANT(FIRST), CONSTANT(AVERAGE);
   CONSTANT(TRANSPOSE), CONSTANT(SYMMETRIC), CONSTANT(TAG_APPLY), CONSTANT(CURRENT_DEVICE);
   CONSTANT(TRANSPORT_AUTO), CONSTANT(TRANSPORT_DIRECT), CONSTANT(TRANSPORT_NCCL);
+  CONSTANT(TRANSPORT_RELAY), CONSTANT(TRANSPORT_RELAY_DEVICE);
   CONSTANT(TRANSPORT_HOST), CONSTANT(ORDER_C), CONSTANT(ORDER_FORTRAN);
   CONSTANT(END_OPEN), CONSTANT(END_BARE), CONSTANT(END_MIRROR), CONSTANT(END_REFLECT);
   module.attr("version") =
@@ -362,6 +425,7 @@ void bind(nb::module_& module) {
   bind_queries(plan);
   bind_exchanges(plan);
   bind_halos(module, plan);
+  bind_dot_products(plan);
   bind_debugging(plan);
   bind_profiler(module, comm, plan);
 }

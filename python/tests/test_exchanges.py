@@ -313,3 +313,10 @@ def test_another_thread_runs_during_a_wait(make_comm, world):
         plan.apply(numpy.ones(1), "add")
         plan.apply(numpy.ones(1), "add")
     assert caught.value.status == Status.ABORTED
+
+
+def test_host_only_plan(comm):
+    plan = comm.plan_ids([1, 1], host_only=True)
+    plan.apply(values := numpy.array([1.0, 2.0]), "add")
+    assert values.tolist() == [3.0 * comm.ranks] * 2
+    assert (plan.info().device_buffer_bytes, plan.info().choice) == (0, "")

@@ -24,10 +24,11 @@ struct Envelope {
   }
 };
 
-constexpr std::array kPurposeNames{"gsnccl_comm_create",   "gsnccl_comm_nccl",
-                                   "the making of a plan", "the making of a plan from another",
-                                   "gsnccl_assemble",      "gsnccl_watch_report",
-                                   "gsnccl_halo_create"};
+constexpr std::array kPurposeNames{
+    "gsnccl_comm_create",   "gsnccl_comm_nccl",
+    "the making of a plan", "the making of a plan from another",
+    "gsnccl_assemble",      "gsnccl_watch_report",
+    "gsnccl_halo_create",   "a plan's first dot product or reduction"};
 
 struct StepBuffers {
   std::vector<Words> outgoing, incoming;

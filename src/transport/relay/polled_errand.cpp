@@ -189,7 +189,7 @@ class PolledErrand final : public Errand {
 
   void announce(const Call& call) override {
     const std::scoped_lock lock(mutex_);
-    shapes_.try_emplace(call.signature.with(0).bits, call);
+    shapes_.try_emplace(call.signature.bits, call);
   }
 
   Progress advance() override {
@@ -216,13 +216,13 @@ class PolledErrand final : public Errand {
     const std::optional<Header> header = peers_.front().next_header();
     if (!header) return nullptr;
     const std::scoped_lock lock(mutex_);
-    const auto found = shapes_.find(header->signature().with(0).bits);
+    const auto found = shapes_.find(header->signature().bits);
     return found != shapes_.end() ? &found->second : nullptr;
   }
 
   std::deque<StandIn> peers_;
   std::mutex mutex_;
-  std::map<uint64_t, Shape> shapes_;  // by signature, without the operation
+  std::map<uint64_t, Shape> shapes_;  // by signature
   const Shape* shape_ = nullptr;      // of the round that has begun
 };
 
