@@ -49,6 +49,7 @@ messaging_sources = files(
   'comm/ledger.cpp',
   'comm/messenger.cpp',
   'comm/pages.cpp',
+  'comm/pair_memory.cpp',
   'comm/setup.cpp',
   'core/error.cpp',
   'device_mesh/network.cpp',

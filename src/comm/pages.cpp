@@ -1,6 +1,7 @@
 #include "comm/pages.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 #include <fstream>
@@ -38,30 +39,94 @@ struct Whereabouts {
   }
 };
 
-// Where a peer finds the page that we keep for it.
-struct Address {
-  const std::shared_ptr<char>* segment;  // for a peer in this process
-  pid_t process;
-  int file;
-  uint64_t name;
-  size_t offset;
+// What a rank has made for its peers.
+struct Offer {
+  uint64_t name = 0;  // of its files
+  File file;
+  std::shared_ptr<char> segment;
+  std::vector<std::shared_ptr<PairMemory>> memories;  // by peer; the lower of two ranks makes it
 };
 
-std::shared_ptr<Page> page_in(const std::shared_ptr<char>& segment, size_t offset) {
-  return {segment, reinterpret_cast<Page*>(segment.get() + offset)};
+// Where a peer finds the page that we keep for it, and the pair's memory.
+struct Address {
+  const Offer* offer;  // for a peer in this process
+  size_t peer;
+  pid_t process;
+  int page_file, memory_file;
+  uint64_t name;
+};
+
+// What a rank has found of those.
+struct Found {
+  bool page, memory;
+};
+
+File make_file(uint64_t name) {
+  File file(memfd_create(text("gsnccl-", name).c_str(), MFD_CLOEXEC));
+  return fchmod(file.get(), S_IRUSR | S_IWUSR) == 0 ? std::move(file) : File();
 }
 
-// Null if it cannot be had. Only the peer's own user may look into its folder of open files.
-std::shared_ptr<Page> find_page(const Address& address, Nearness nearness) {
-  if (nearness.same_process) return page_in(*address.segment, address.offset);
+// None if it cannot be had. Only the peer's own user may look into its folder of open files.
+File open_file(const Address& address, int descriptor, int access) {
   // In another PID namespace the path leads nowhere, or to some other process's file.
-  const std::string path = text("/proc/", address.process, "/fd/", address.file);
+  const std::string path = text("/proc/", address.process, "/fd/", descriptor);
   std::error_code error;
   const std::string target = std::filesystem::read_symlink(path, error);
-  if (!target.starts_with(text("/memfd:gsnccl-", address.name))) return nullptr;
-  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!target.starts_with(text("/memfd:gsnccl-", address.name))) return File();
+  return File(open(path.c_str(), access | O_CLOEXEC));
+}
+
+std::shared_ptr<Page> page_in(const std::shared_ptr<char>& segment, size_t index) {
+  return {segment, reinterpret_cast<Page*>(segment.get() + index * kPageBytes)};
+}
+
+// These three return null for what cannot be had.
+
+std::shared_ptr<Page> find_page(const Address& address, Nearness nearness) {
+  if (nearness.same_process) return page_in(address.offer->segment, 2 * address.peer);
+  const File file = open_file(address, address.page_file, O_RDONLY);
   if (file.get() < 0) return nullptr;
-  return page_in(map_pages(kPageBytes, file, static_cast<off_t>(address.offset), PROT_READ), 0);
+  const auto offset = static_cast<off_t>(2 * address.peer * kPageBytes);
+  return page_in(map_pages(kPageBytes, file, offset, PROT_READ), 0);
+}
+
+std::shared_ptr<PairMemory> make_memory(uint64_t name, Nearness nearness) {
+  if (nearness.same_process)
+    return std::make_shared<PairMemory>(File(), std::make_shared<PairMemory::Shelf>(), true);
+  File file = make_file(name);
+  if (!PairMemory::prepare(file)) return nullptr;
+  return std::make_shared<PairMemory>(std::move(file), nullptr, true);
+}
+
+std::shared_ptr<PairMemory> find_memory(const Address& address, Nearness nearness) {
+  if (nearness.same_process) {
+    return std::make_shared<PairMemory>(File(), address.offer->memories[address.peer]->shelf(),
+                                        false);
+  }
+  File file = open_file(address, address.memory_file, O_RDWR);
+  if (!PairMemory::prepare(file)) return nullptr;
+  return std::make_shared<PairMemory>(std::move(file), nullptr, false);
+}
+
+std::unique_ptr<Offer> make_offer(int rank, std::span<const int> peers,
+                                  std::span<const Pages> pages) {
+  auto offer = std::make_unique<Offer>();
+  const size_t bytes = 2 * peers.size() * kPageBytes;
+  const auto needs_file = [](const Pages& peer) {
+    return peer.nearness.may_share() && !peer.nearness.same_process;
+  };
+  if (std::ranges::any_of(pages, needs_file)) {
+    offer->name = random_word();
+    offer->file = make_file(offer->name);
+    if (ftruncate(offer->file.get(), static_cast<off_t>(bytes)) != 0) offer->file = File();
+  }
+  offer->segment = map_pages(bytes, offer->file);
+  offer->memories.resize(peers.size());
+  for (size_t p = 0; p < peers.size(); ++p) {
+    if (rank < peers[p] && pages[p].nearness.may_share())
+      offer->memories[p] = make_memory(offer->name, pages[p].nearness);
+  }
+  return offer;
 }
 
 }  // namespace
@@ -76,40 +141,37 @@ std::vector<Pages> open_pages(Setup& setup, std::span<const int> peers, int64_t 
         pages[p].nearness = Whereabouts::here(domain).to(peer);
       });
 
-  File file;
-  uint64_t name = 0;
-  std::unique_ptr<std::shared_ptr<char>> segment;
-  setup.attempt([&] {
-    const size_t bytes = 2 * peers.size() * kPageBytes;
-    const auto needs_file = [](const Pages& peer) {
-      return peer.nearness.may_share() && !peer.nearness.same_process;
-    };
-    if (std::ranges::any_of(pages, needs_file)) {
-      name = random_word();
-      file = File(memfd_create(text("gsnccl-", name).c_str(), MFD_CLOEXEC));
-      if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) file = File();
-    }
-    segment = std::make_unique<std::shared_ptr<char>>(map_pages(bytes, file));
-  });
+  std::unique_ptr<Offer> offer;
+  setup.attempt([&] { offer = make_offer(setup.rank(), peers, pages); });
   try {
     setup.trade<Address>(
         peers,
         [&](size_t p) {
-          return Address{segment.get(), getpid(), file.get(), name, 2 * p * kPageBytes};
+          const PairMemory* memory = offer->memories[p].get();
+          return Address{offer.get(),
+                         p,
+                         getpid(),
+                         offer->file.get(),
+                         memory != nullptr ? memory->file().get() : -1,
+                         offer->name};
         },
         [&](size_t p, const Address& address) {
-          if (pages[p].nearness.may_share())
-            pages[p].theirs = find_page(address, pages[p].nearness);
+          if (!pages[p].nearness.may_share()) return;
+          pages[p].theirs = find_page(address, pages[p].nearness);
+          pages[p].memory = setup.rank() < peers[p] ? offer->memories[p]
+                                                    : find_memory(address, pages[p].nearness);
         });
-    setup.trade<bool>(
-        peers, [&](size_t p) { return pages[p].theirs != nullptr; },
-        [&](size_t p, bool has_ours) {
-          pages[p].shared = has_ours && pages[p].theirs;
-          pages[p].ours = page_in(*segment, 2 * p * kPageBytes);
-          if (!pages[p].shared) pages[p].theirs = page_in(*segment, (2 * p + 1) * kPageBytes);
+    setup.trade<Found>(
+        peers,
+        [&](size_t p) { return Found{pages[p].theirs != nullptr, pages[p].memory != nullptr}; },
+        [&](size_t p, Found found) {
+          pages[p].shared = found.page && pages[p].theirs;
+          pages[p].ours = page_in(offer->segment, 2 * p);
+          if (!pages[p].shared) pages[p].theirs = page_in(offer->segment, 2 * p + 1);
+          if (!pages[p].shared || !found.memory) pages[p].memory = nullptr;
         });
   } catch (...) {
-    abandon(segment.release());  // a peer in this process may be about to read it
+    abandon(offer.release());  // a peer in this process may be about to read it
     throw;
   }
   return pages;

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 
+#include "comm/pair_memory.hpp"
 #include "comm/setup.hpp"
 
 namespace gsnccl {
@@ -28,6 +29,7 @@ struct Page {
   static constexpr uint64_t kRecent = 4096;
 
   Standing standing;
+  uint64_t absent;  // 1 while a rank of a device mesh has given up the work that the others run
   // By an exchange's number, which counts from 1: that number's low bits, and the signature.
   std::array<uint64_t, kRecent> recent;
 };
@@ -50,10 +52,12 @@ struct Pages {
   Nearness nearness;
   bool shared = false;  // otherwise `theirs` is our own copy, which notes keep up to date
   std::shared_ptr<Page> ours, theirs;
+  std::shared_ptr<PairMemory> memory;  // for exchanges; null on both ranks or on neither
 };
 
-// The peers make the same call. Pages are shared between ranks that have one host and one `domain`,
-// as far as the system allows. They have no name in any file system, and end with their processes.
+// The peers make the same call. Pages and memory are shared between ranks that have one host and
+// one `domain`, as far as the system allows. They have no name in any file system, and end with
+// their processes.
 std::vector<Pages> open_pages(Setup& setup, std::span<const int> peers, int64_t domain);
 
 }  // namespace gsnccl
