@@ -136,6 +136,11 @@ void Ledger::mark_failed(int status) noexcept {
   for (auto& [rank, account] : accounts_) post(account.ours->standing.failure, status);
 }
 
+void Ledger::mark_absent(bool absent) noexcept {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [rank, account] : accounts_) post(account.ours->absent, absent ? 1 : 0);
+}
+
 // ---- Notes ----
 
 Ledger::Line::Line(Messenger& messenger, int peer) : incoming(messenger, Traffic::kLedger, inbox) {

@@ -56,6 +56,7 @@ class Ledger {
 
   void enter_collective();
   void mark_failed(int status) noexcept;
+  void mark_absent(bool absent) noexcept;
 
   // Throws if the pages prove that the peer has started other exchanges than this rank.
   void compare(int peer) const;
@@ -83,6 +84,8 @@ class Ledger {
 
   // Takes in the notes that have arrived, for `audit` to see.
   void read_notes();
+  // The same for one peer. A receive from it stays open, so this always makes the table progress.
+  void listen_to(int peer) { line_to(peer); }
 
   // Collective. Once it has returned, the ranks have made the same exchanges, and no message to
   // this one is left. `contacts` are all that it has had messages with.

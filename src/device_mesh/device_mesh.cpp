@@ -89,8 +89,12 @@ bool DeviceMesh::can_access(int rank, int peer) const {
 
 void DeviceMesh::run(const std::function<void(int)>& work) {
   FirstError first;
+  const auto set_absent = [&](int rank, bool absent) {
+    network_.set_absent(rank, absent);
+    ranks_[rank].comm->messenger().ledger().mark_absent(absent);
+  };
   const auto attempt = [&](int rank, const auto& step) {
-    if (!first.attempt(step)) network_.set_absent(rank, true);
+    if (!first.attempt(step)) set_absent(rank, true);
   };
   const auto act = [&](int rank) {
     attempt(rank, [&] {
@@ -102,7 +106,7 @@ void DeviceMesh::run(const std::function<void(int)>& work) {
   for (int rank = 0; rank < ranks(); ++rank)
     attempt(rank, [&] { threads.emplace_back(act, rank); });
   threads.clear();
-  for (int rank = 0; rank < ranks(); ++rank) network_.set_absent(rank, false);
+  for (int rank = 0; rank < ranks(); ++rank) set_absent(rank, false);
   first.throw_if_any();
 }
 
