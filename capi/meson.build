@@ -12,7 +12,7 @@ library_deps = [cuda_dep, nccl_headers, threads_dep, trace_dep, dependency('dl')
 
 gsnccl = shared_library(
   'gsnccl',
-  planning_sources + host_sources + device_sources,
+  planning_sources + host_sources + loop_sources + device_sources,
   include_directories: [public_include, source_include],
   dependencies: library_deps,
   # Compressed, the kernel's builds take a fraction of the room.

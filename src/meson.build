@@ -55,7 +55,9 @@ messaging_sources = files(
   'device_mesh/network.cpp',
 )
 host_sources = messaging_sources + files(
+  'backend/host/batches.cpp',
   'backend/host/host_backend.cpp',
+  'backend/host/lane_loops.cpp',
   'backend/host/loops.cpp',
   'debug/snapshot.cpp',
   'debug/watch.cpp',
@@ -71,6 +73,8 @@ host_sources = messaging_sources + files(
   'transport/messages/messages.cpp',
   'transport/transports.cpp',
 )
+# Thousands of small templates, which only the optimiser makes short work of.
+loop_sources = files('backend/host/word_loops.cpp')
 device_sources = files(
   'backend/gpu/device_tables.cpp',
   'backend/gpu/exchange.cu',

@@ -12,7 +12,7 @@ namespace gsnccl {
 // A message is a header word, an acknowledgement word, padding up to a cache line, and the data.
 constexpr int64_t kHeaderBytes = 128;
 
-// Slots go in chunks, and a chunk holds one lane after another. So a lane's words are aligned and
+// On the device slots go in chunks, of one lane after another. So a lane's words are aligned and
 // coalesce whatever the mix of types, and no address depends on the message's length.
 constexpr uint32_t kChunkSlots = 16;
 

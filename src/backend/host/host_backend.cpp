@@ -2,7 +2,9 @@
 
 #include <thread>
 
+#include "backend/host/batch_cache.hpp"
 #include "backend/host/float_mode.hpp"
+#include "backend/host/lane_loops.hpp"
 #include "backend/host/loops.hpp"
 
 namespace gsnccl {
@@ -14,19 +16,27 @@ void stamp(const Call& call, Stamp point) {
 
 class HostRunner final : public Runner {
  public:
-  HostRunner(const Schedule& schedule, std::vector<Port> ports, uint32_t record)
+  HostRunner(const Schedule& schedule, BatchCache& cache, std::vector<Port> ports, uint32_t record)
       : schedule_(schedule),
+        cache_(cache),
         scratch_(data_bytes(schedule.most_slots(kScratchRegion), record)),
         ports_(std::move(ports)) {
     ports_[kScratchRegion].data = scratch_.data();
+    for (size_t p = 0; p < schedule.peers.size(); ++p)
+      most_slots_ = std::max<size_t>(most_slots_, schedule.most_slots(outbox_region(p)));
   }
 
   void run(const Call& call, uint32_t work) override {
-    const StandardFloatMode mode;
-    const Flow& flow = *schedule_.flows[call.direction];
+    if ((work & kSendWork) != 0 || call.op != chosen_op_) {
+      loops_.choose(call);
+      batches_ = cache_.of(call.direction, call.op);
+      chosen_op_ = call.op;
+    }
     if ((work & kSendWork) != 0) {
       stamp(call, kPackBegin);
-      run_stage(flow, kSend, ports_, call);
+      // Where a port has two buffers, each exchange takes the other.
+      for (Port& port : ports_) port.data += std::exchange(port.odd_offset, -port.odd_offset);
+      pack(call);
       for (size_t p = 0; p < schedule_.peers.size(); ++p) {
         *ports_[outbox_region(p)].header(0) = header_for(call, p).bits;
       }
@@ -34,8 +44,8 @@ class HostRunner final : public Runner {
     }
     if ((work & kLocalWork) != 0) {
       stamp(call, kLocalBegin);
-      run_stage(flow, kLocal, ports_, call);
-      combine_groups(schedule_.groups, call);
+      run_batches(batches_.stages[kLocal], call);
+      run_batches(*batches_.groups, call);
       stamp(call, kLocalEnd);
       stamp(call, kWaitBegin);
     }
@@ -46,37 +56,80 @@ class HostRunner final : public Runner {
         const Header theirs{*ports_[inbox_region(p)].header(0)};
         if (!ours.agrees_with(theirs)) throw disagreement(schedule_.peers[p], ours, theirs);
       }
-      run_stage(flow, kReceive, ports_, call);
+      run_batches(batches_.stages[kReceive], call);
     }
     if (work == kFinishWork) {
-      run_stage(flow, kFinish, ports_, call);
+      run_batches(batches_.stages[kFinish], call);
       stamp(call, kUnpackEnd);
     }
   }
 
   void spoil(const Call& call) override { spoil_receivers(*schedule_.flows[call.direction], call); }
-  int64_t bytes() const override { return std::ssize(scratch_); }
+  int64_t bytes() const override {
+    size_t total = scratch_.size();
+    for (const std::vector<char>& draft : drafts_) total += draft.capacity();
+    return static_cast<int64_t>(total);
+  }
 
  private:
   static Header header_for(const Call& call, size_t peer) {
     return Header::of(0, call.turns.pasts[peer], call.signature);
   }
 
+  void run_batches(const RowBatches& batches, const Call& call) const {
+    run_batches(batches, ports_, call);
+  }
+  void run_batches(const RowBatches& batches, std::span<const Port> ports, const Call& call) const {
+    if (batches.all.empty()) return;
+    const StandardFloatMode mode;
+    loops_.run(batches, ports, call);
+  }
+
+  // The lines of a shared outbox lie in the peer's cache, and a core fetches as many at once as its
+  // queue of stores reaches. Rows with several targets fill that queue with few lines. So all but
+  // short messages are then drafted in this rank's own memory, and copied.
+  void pack(const Call& call) {
+    const RowBatches& batches = batches_.stages[kSend];
+    constexpr size_t kShort = 1024;
+    if (!batches.forks || most_slots_ * call.record <= kShort) return run_batches(batches, call);
+    drafts_.resize(schedule_.peers.size());
+    draft_ports_ = ports_;
+    for (size_t p = 0; p < drafts_.size(); ++p) {
+      const size_t slots = schedule_.flows[call.direction]->slots[outbox_region(p)];
+      Port& outbox = draft_ports_[outbox_region(p)];
+      const bool is_drafted = outbox.odd_offset != 0 && slots * call.record > kShort;
+      drafts_[p].resize(is_drafted ? slots * call.record : 0);
+      if (is_drafted) outbox.data = drafts_[p].data();
+    }
+    run_batches(batches, draft_ports_, call);
+    for (size_t p = 0; p < drafts_.size(); ++p)
+      std::ranges::copy(drafts_[p], ports_[outbox_region(p)].data);
+  }
+
   const Schedule& schedule_;
+  BatchCache& cache_;
   std::vector<char> scratch_;
-  std::vector<Port> ports_;
+  std::vector<Port> ports_, draft_ports_;
+  size_t most_slots_ = 0;                  // of any outbox
+  std::vector<std::vector<char>> drafts_;  // by peer
+
+  // For the exchange that is running.
+  Loops loops_;
+  BatchCache::Found batches_;
+  int chosen_op_ = 0;
 };
 
 class HostBackend final : public Backend {
  public:
   HostBackend(const Schedule& schedule, Messenger& messenger, const Device* device)
-      : schedule_(schedule), messenger_(messenger), device_(device) {}
+      : schedule_(schedule), messenger_(messenger), device_(device), cache_(schedule) {}
 
   std::unique_ptr<Runner> open(int /*tag*/, std::vector<Port> ports, uint32_t record) override {
-    return std::make_unique<HostRunner>(schedule_, std::move(ports), record);
+    return std::make_unique<HostRunner>(schedule_, cache_, std::move(ports), record);
   }
 
   void set_signs(const Signs& signs) override { signs_ = signs; }
+  int64_t table_bytes() const override { return cache_.bytes(); }
 
   // Kernels may still be writing the fields, so the host waits for them.
   void admit(Call& call, Step /*step*/) override {
@@ -115,6 +168,7 @@ class HostBackend final : public Backend {
   const Schedule& schedule_;
   Messenger& messenger_;
   const Device* device_;
+  BatchCache cache_;
   Signs signs_;
 };
 

@@ -1,18 +1,30 @@
-// The loops that run a Schedule in host memory.
+// Runs batches on a call's fields, each part of those with the fastest loop that serves it.
+//
+// In host memory a message or the scratch holds one record after another, so that an entry's
+// interleaved components move together.
 #pragma once
 
-#include <span>
-
 #include "backend/call.hpp"
+#include "backend/host/word_loops.hpp"
 #include "wire/layout.hpp"
 
 namespace gsnccl {
 
-void run_stage(const Flow& flow, Stage stage, std::span<const Port> ports, const Call& call);
+class Loops {
+ public:
+  // Comes first, and again when the call's operation has been named.
+  void choose(const Call& call);
 
-void combine_groups(const Groups& groups, const Call& call);
+  void run(const RowBatches& batches, std::span<const Port> ports, const Call& call) const;
 
-// See Runner::spoil.
-void spoil_receivers(const Flow& flow, const Call& call);
+ private:
+  struct Choice {
+    WordLoop loop;  // null where the values need more than words do
+    Strip strip;
+    uint32_t first_lane, end_lane;
+  };
+
+  std::vector<Choice> choices_;
+};
 
 }  // namespace gsnccl
