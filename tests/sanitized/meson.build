@@ -4,19 +4,21 @@ sanitizers = {
   'address': {
     'flags': address_sanitizer,
     'sanitized': planning_sources + host_sources,
-    'plain': device_sources,
+    'plain': loop_sources + device_sources,
     'runs': {
-      'exchanges': ['--threads', '3', '--mesh', '--cases', '4', '[quick],[bad]~[memory],[property],[mesh]'],
+      'exchanges': ['--threads', '3', '--mesh', '--cases', '4', '[quick],[bad]~[memory],[property],[mesh],[loops]'],
       'faults': ['--threads', '2', '--deadline', '0.5', '--cases', '7', '[faults],[slips],[allocations]~[large]'],
+      'faults between hosts': ['--threads', '2', '--transport', 'apart', '--deadline', '0.5', '[faults],[allocations]~[large]'],
     },
   },
   'thread': {
     'flags': ['-fsanitize=thread'],
     'sanitized': host_sources,
-    'plain': planning_sources + device_sources,
+    'plain': planning_sources + loop_sources + device_sources,
     'runs': {
-      'mesh': ['--threads', '3', '--mesh', '[mesh],[profile],[flight]'],
+      'mesh': ['--threads', '3', '--mesh', '[mesh],[profile],[flight],[shared]'],
       'faults': ['--threads', '3', '--deadline', '0.5', '--cases', '7', '[faults],[slips],two communicators*'],
+      'two hosts': ['--threads', '3', '--transport', 'mixed', '--deadline', '0.5', '[faults],[flight]'],
     },
   },
 }
@@ -25,15 +27,25 @@ foreach name, sanitizer : sanitizers
   flags = sanitizer['flags']
   # Last on the command line, so that they overrule the environment's flags too.
   arguments = flags + ['-O0', '-g1', '-U_FORTIFY_SOURCE']
-  library = shared_library(
-    'gsnccl_' + name,
+  sanitized = static_library(
+    'sanitized_' + name,
     sanitizer['sanitized'],
-    objects: [gsnccl.extract_objects(sanitizer['plain']), gsnccl_mpi.extract_objects(adapter_sources)],
     include_directories: [public_include, source_include],
     dependencies: [library_deps, mpi_dep],
     gnu_symbol_visibility: 'inlineshidden',
     cpp_pch: 'pch/standard.hpp',
     cpp_args: arguments,
+  )
+  library = shared_library(
+    'gsnccl_' + name,
+    # The sanitized ones come first, so that the linker takes their copies of the inline functions,
+    # such as those that count a shared pointer's owners.
+    objects: [
+      sanitized.extract_objects(sanitizer['sanitized']),
+      gsnccl.extract_objects(sanitizer['plain']),
+      gsnccl_mpi.extract_objects(adapter_sources),
+    ],
+    dependencies: [library_deps, mpi_dep],
     link_args: flags + export_args,
     link_language: 'cpp',
   )
