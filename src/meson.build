@@ -71,6 +71,7 @@ host_sources = messaging_sources + files(
   'profile/recorder.cpp',
   'profile/report.cpp',
   'transport/messages/messages.cpp',
+  'transport/shared/shared.cpp',
   'transport/transports.cpp',
 )
 # Thousands of small templates, which only the optimiser makes short work of.
