@@ -135,7 +135,8 @@ gsnccl_plan_info Plan::info() const {
   if (signs_) info.host_bytes = std::ssize(*signs_);
   for (const Program& program : programs_) {
     if (program.host == nullptr) continue;
-    info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes();
+    info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes() +
+                       program.host->backend().table_bytes();
     if (program.device == nullptr) continue;
     info.device_table_bytes += program.device->backend().table_bytes();
     info.device_buffer_bytes += program.device->buffer_bytes();
@@ -154,7 +155,7 @@ gsnccl_peer_info Plan::peer_info(int peer) const {
           .transport = link.transport->id(),
           .sent = flow.slots[outbox_region(peer)],
           .received = flow.slots[inbox_region(peer)],
-          .reason = (on_device ? link.reason : comm_.host_only_reason()).c_str()};
+          .reason = link.reason.c_str()};
 }
 
 }  // namespace gsnccl

@@ -4,6 +4,7 @@
 
 #include "transport/mapped/mapped.hpp"
 #include "transport/messages/messages.hpp"
+#include "transport/shared/shared.hpp"
 
 namespace gsnccl {
 
@@ -16,6 +17,7 @@ Transports::Transports(Messenger& messenger, Gpu* gpu, const gsnccl_comm_config&
       kinds_[on_device ? 1 : 0].candidates.push_back(added);
     return added;
   };
+  add(false, make_shared_transport(messenger));
   add(false, make_messages_transport(messenger));
   if (gpu == nullptr) return;
   add(true, make_mapped_transport(*gpu));
