@@ -22,7 +22,7 @@ struct Findings {
   }
 };
 
-int apply(gsnccl_plan* plan, Job job, FieldList fields, int op, void* stream) {
+int apply(gsnccl_plan* plan, Job job, FieldList&& fields, int op, void* stream) {
   return guard([&] {
     given(plan, "plan")
         .read(job, fields, op, GSNCCL_TAG_APPLY, nullptr, stream)
@@ -37,7 +37,8 @@ Plan& healthy(gsnccl_plan* plan, int tag, int lowest_tag = 0) {
   return *plan;
 }
 
-int send(gsnccl_plan* plan, Job job, FieldList fields, int op, int tag, void* deps, void* stream) {
+int send(gsnccl_plan* plan, Job job, FieldList&& fields, int op, int tag, void* deps,
+         void* stream) {
   return guard(
       [&] { healthy(plan, tag).read(job, fields, op, tag, deps, stream).start(Step::kSend); });
 }

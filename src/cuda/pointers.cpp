@@ -57,7 +57,7 @@ bool PointerInspector::find_driver() const {
 
 Residence PointerInspector::inspect(const void* pointer, const Device* device,
                                     cudaStream_t stream) const {
-  if (!has_driver_ && !find_driver()) return {};
+  if (!has_driver_ && !find_driver()) return {.is_everywhere = true};
   unsigned type = 0;
   unsigned managed = 0;
   int owner = -1;

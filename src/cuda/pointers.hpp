@@ -16,6 +16,7 @@ enum class Space : uint8_t {
 struct Residence {
   Space space = Space::kPageable;
   int device = -1;
+  bool is_everywhere = false;  // there is no driver, so all pointers lead to such memory
 };
 
 // Tells where a pointer leads. It asks the driver directly, because the runtime would make a

@@ -47,7 +47,7 @@ Exchange::Exchange(Communicator& comm, Watch& watch, std::shared_ptr<PlanProfile
 
 // ---- Checks ----
 
-void Exchange::read(const Program& program, FieldList fields, int op, void* deps, void* stream) {
+void Exchange::read(const Program& program, FieldList& fields, int op, void* deps, void* stream) {
   if (is_in_flight()) {
     fail(GSNCCL_ERROR_STATE, "tag ", call_.tag, " is already in flight: gsnccl_nbwait comes first");
   }
@@ -66,7 +66,7 @@ void Exchange::read(const Program& program, FieldList fields, int op, void* deps
           ", GSNCCL_OP_LATER, but a plan from ids folds before it sends");
   call_.direction = direction_for(fields, schedule, plain);
   check_copy(schedule, call_.direction, call_.op);
-  const uint64_t contents = read_fields(fields, schedule, comm_, call_);
+  const uint64_t contents = fields_.read(fields, schedule, comm_, call_);
   call_.signature = Signature::of(mix(contents + (program.serial << 20) + call_.tag),
                                   call_.on_device, plain, call_.op);
   job_ = program.job;
@@ -127,7 +127,15 @@ void Exchange::wait(int op, void* stream) {
   run(Step::kWait);
 }
 
-void Exchange::run(Step step) {
+// The usual call passes neither of the next two functions.
+inline void Exchange::run(Step step) {
+  if (watched_ != Watch::kUnwatched || probe_.on) [[unlikely]] {
+    return run_watched(step);
+  }
+  executor_->run(call_, step, workspace_);
+}
+
+void Exchange::run_watched(Step step) {
   if (watched_ == Watch::kUnwatched || step == Step::kSend || comm_.health().failed())
     return run_unwatched(step);
   const auto snapshot = [&] {
@@ -141,9 +149,7 @@ void Exchange::run(Step step) {
 }
 
 void Exchange::run_unwatched(Step step) {
-  if (!probe_.on) [[likely]] {
-    return executor_->run(call_, step, workspace_);
-  }
+  if (!probe_.on) return executor_->run(call_, step, workspace_);
   Recorder& recorder = comm_.recorder();
   const Schedule& schedule = executor_->schedule();
   recorder.begin(probe_, step, kJobNames[job_], schedule, call_);
@@ -177,7 +183,8 @@ std::vector<int64_t> Exchange::stale_entries(const Program& program) {
   if (!held) fail(GSNCCL_ERROR_STATE, "stream is being captured, so its fields cannot be read");
   Snapshot right = *held;
   const gsnccl_field records = right.field();
-  read(program, {&records, 1}, GSNCCL_COPY, nullptr, nullptr);
+  FieldList list{&records, 1};
+  read(program, list, GSNCCL_COPY, nullptr, nullptr);
   call_.captured = false;
   executor_->run(call_, Step::kWhole, workspace_);
   return held->entries_unlike(right);

@@ -27,8 +27,8 @@ class Exchange {
   Exchange(Communicator& comm, Watch& watch, std::shared_ptr<PlanProfile> profile, int tag);
 
   // Checks the arguments of a send or a whole exchange. It starts nothing, so a thread that acts
-  // for several ranks can check them all first.
-  void read(const Program& program, FieldList fields, int op, void* deps, void* stream);
+  // for several ranks can check them all first. It may change `fields`.
+  void read(const Program& program, FieldList& fields, int op, void* deps, void* stream);
   const Call& call() const { return call_; }
   Executor& executor() const { return *executor_; }
 
@@ -48,6 +48,7 @@ class Exchange {
  private:
   void read_wait(int op);
   void run(Step step);
+  void run_watched(Step step);
   void run_unwatched(Step step);
 
   Communicator& comm_;
@@ -55,6 +56,7 @@ class Exchange {
 
   // Of the call that was read last.
   Call call_;
+  FieldReader fields_;
   Job job_ = kExchange;
   Executor* executor_ = nullptr;
 

@@ -1,6 +1,7 @@
 #include "exchange/fields.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "exchange/aliasing.hpp"
@@ -23,10 +24,13 @@ struct Name {
 // The caller's descriptors in the order of a Call's fields, with the entries that each must have.
 class Descriptors {
  public:
-  Descriptors(FieldList list, const Schedule& schedule, Direction direction)
-      : list_(list), schedule_(schedule), direction_(direction) {}
+  Descriptors(const FieldList& list, const Schedule& schedule, Direction direction)
+      : list_(list),
+        in_place_(!schedule.has_two_arrays(direction)),
+        read_(schedule.entries_read(direction)),
+        written_(schedule.entries_written(direction)) {}
 
-  bool in_place() const { return !schedule_.has_two_arrays(direction_); }
+  bool in_place() const { return in_place_; }
   int size() const { return in_place() ? list_.count : 2 * list_.count; }
   const gsnccl_field& operator[](int f) const {
     return f < list_.count ? list_.fields[f] : list_.destinations[f - list_.count];
@@ -34,15 +38,12 @@ class Descriptors {
   Name name(int f) const {
     return f < list_.count ? Name{in_place() ? "fields" : "from", f} : Name{"to", f - list_.count};
   }
-  int64_t entries(int f) const {
-    return f < list_.count ? schedule_.entries_read(direction_)
-                           : schedule_.entries_written(direction_);
-  }
+  int64_t entries(int f) const { return f < list_.count ? read_ : written_; }
 
  private:
-  FieldList list_;
-  const Schedule& schedule_;
-  Direction direction_;
+  const FieldList& list_;
+  bool in_place_;
+  int64_t read_, written_;
 };
 
 int64_t components_of(const gsnccl_field& given) { return std::max(given.components, 1); }
@@ -76,10 +77,15 @@ uint32_t element_size(const gsnccl_field& given, Name name) {
   }
   require(given.element_size == 0 || given.element_size == size, name, ".element_size is ",
           given.element_size, ", but its type has ", size, " bytes");
-  const int alignment = std::min<int>(size, type.word_bytes);
-  require(reinterpret_cast<uintptr_t>(given.data) % alignment == 0, name, ".data is ", given.data,
-          ", which is not aligned to its type's ", alignment, " bytes");
   return size;
+}
+
+inline void check_pointer(const gsnccl_field& given, Type type, Name name) {
+  const int alignment = std::clamp<int>(type.field_bytes, 1, type.word_bytes);  // a power of two
+  require((reinterpret_cast<uintptr_t>(given.data) & (alignment - 1)) == 0, name, ".data is ",
+          given.data, ", which is not aligned to its type's ", alignment, " bytes");
+  require(given.data != nullptr || given.count == 0, name, ".data is NULL, but its count is ",
+          given.count);
 }
 
 Field read_field(const gsnccl_field& given, Name name, int64_t entries, int op) {
@@ -91,8 +97,7 @@ Field read_field(const gsnccl_field& given, Name name, int64_t entries, int op) 
   check_meaning(type_of(given, name), op, name);
   require(given.count >= entries, name, ".count is ", given.count, ", but the plan has ", entries,
           " entries for it");
-  require(given.data != nullptr || given.count == 0, name, ".data is NULL, but its count is ",
-          given.count);
+  check_pointer(given, type_of(given, name), name);
   require(given.components >= 0, name, ".components is ", given.components);
   require(given.memory >= GSNCCL_MEMORY_AUTO && given.memory <= GSNCCL_MEMORY_DEVICE, name,
           ".memory is ", given.memory, ", which is no gsnccl_memory");
@@ -129,8 +134,8 @@ void check_signs(const Field& field, Name name, int64_t entries, std::optional<i
           signs.value_or(0), " signs");
 }
 
-bool is_on_device(const gsnccl_field& given, Name name, const Communicator& comm, Call& call) {
-  const Residence found = comm.inspect(given.data, call.stream);
+bool is_on_device(const gsnccl_field& given, Name name, const Residence& found,
+                  const Communicator& comm, Call& call) {
   const bool is_devices =
       found.space == Space::kDevice || (found.space == Space::kManaged && comm.device() >= 0);
   if (given.memory == GSNCCL_MEMORY_HOST || (given.memory == GSNCCL_MEMORY_AUTO && !is_devices)) {
@@ -148,46 +153,49 @@ bool is_on_device(const gsnccl_field& given, Name name, const Communicator& comm
   return true;
 }
 
+Footprint footprint_of(const Descriptors& given, int f, const Call& call) {
+  return {call.fields[f], components_of(given[f]), given.entries(f)};
+}
+
 void check_apart(const Descriptors& given, int first, int end, const Call& call) {
-  const auto footprint = [&](int f) {
-    return Footprint{call.fields[f], components_of(given[f]), given.entries(f)};
-  };
-  for (int f = first; f < end; ++f) {
-    require(!overlaps_itself(footprint(f)), given.name(f),
-            " overlaps itself: its component_stride is ", given[f].component_stride,
-            " and its entry_stride is ", given[f].entry_stride);
-  }
-  // In address order, a field can overlap only those that start before its end.
+  const auto footprint = [&](int f) { return footprint_of(given, f, call); };
   const auto start = [&](int f) { return reinterpret_cast<int64_t>(call.fields[f].data); };
+  const auto stop = [&](int f) {
+    const Footprint own = footprint(f);
+    return start(f) + (own.components - 1) * own.field.component_stride +
+           own.entries * own.field.entry_stride;
+  };
+  if (end - first == 2 && (stop(first) <= start(first + 1) || stop(first + 1) <= start(first)))
+    return;
+  // In address order, a field can overlap only those that start before its end.
   std::array<int, GSNCCL_MAX_FIELDS> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const std::span order = std::span(room).first(end - first);
   std::iota(order.begin(), order.end(), first);
   std::ranges::sort(order, {}, start);
   for (auto f = order.begin(); f != order.end(); ++f) {
-    const Footprint own = footprint(*f);
-
-    const int64_t own_end = start(*f) + (own.components - 1) * own.field.component_stride +
-                            own.entries * own.field.entry_stride;
-    for (auto next = f + 1; next != order.end() && start(*next) < own_end; ++next) {
-      require(!overlap(own, footprint(*next)), given.name(std::max(*f, *next)), " overlaps ",
-              given.name(std::min(*f, *next)));
+    for (auto next = f + 1; next != order.end() && start(*next) < stop(*f); ++next) {
+      require(!overlap(footprint(*f), footprint(*next)), given.name(std::max(*f, *next)),
+              " overlaps ", given.name(std::min(*f, *next)));
     }
   }
 }
 
 void check_placement(const Descriptors& given, const Communicator& comm, Call& call) {
+  call.on_device = call.gpu_reaches = false;
   // With no entries there is nothing to touch, wherever the pointers lead.
   int first = 0;
   while (first < given.size() && given.entries(first) == 0) ++first;
   int f = first;
-  for (; f < given.size() && given.entries(f) > 0; ++f) {
-    const bool on_device = is_on_device(given[f], given.name(f), comm, call);
+  for (Residence found; f < given.size() && given.entries(f) > 0; ++f) {
+    if (!found.is_everywhere) found = comm.inspect(given[f].data, call.stream);
+    if (found.is_everywhere && given[f].memory != GSNCCL_MEMORY_DEVICE) continue;
+    const bool on_device = is_on_device(given[f], given.name(f), found, comm, call);
     if (f == first) call.on_device = on_device;
     require(on_device == call.on_device, given.name(f), " is in ", on_device ? "device" : "host",
             " memory, but ", given.name(first), " is in ", on_device ? "host" : "device",
             " memory");
   }
-  check_apart(given, first, f, call);
+  if (f - first > 1) check_apart(given, first, f, call);
 }
 
 // Joins a destination to its source.
@@ -206,17 +214,24 @@ void pair_up(const Descriptors& given, int from, int to, Call& call) {
 bool is_same_array(const gsnccl_field& a, const gsnccl_field& b) {
   const auto layout = [](const gsnccl_field& f) {
     const int64_t apart = f.component_stride != 0 ? f.component_stride : f.count;
-    return std::tuple(f.data, f.type, f.type == GSNCCL_BYTES ? f.element_size : 0, components_of(f),
+    return std::tuple(f.type, f.type == GSNCCL_BYTES ? f.element_size : 0, components_of(f),
                       f.components > 1 ? apart : 0, std::max<int64_t>(f.entry_stride, 1));
   };
-  return layout(a) == layout(b);
+  return a.data == b.data && layout(a) == layout(b);
 }
 
 // An array that is not touched may lie anywhere, even where the other does.
-bool is_onto_itself(FieldList list, const Schedule& schedule) {
+bool is_onto_itself(const FieldList& list, const Schedule& schedule) {
   return std::ranges::min(schedule.transfer_counts) > 0 && list.fields != nullptr &&
          list.destinations != nullptr && list.count >= 1 && list.count <= GSNCCL_MAX_FIELDS / 2 &&
          std::equal(list.fields, list.fields + list.count, list.destinations, is_same_array);
+}
+
+bool differ_in_data_at_most(const gsnccl_field& a, const gsnccl_field& b) {
+  static_assert(std::has_unique_object_representations_v<gsnccl_field>);
+  constexpr size_t kRest = offsetof(gsnccl_field, count);
+  return std::memcmp(reinterpret_cast<const char*>(&a) + kRest,
+                     reinterpret_cast<const char*>(&b) + kRest, sizeof(a) - kRest) == 0;
 }
 
 }  // namespace
@@ -246,11 +261,13 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
   require(given.in_place() || list.destinations != nullptr, "to is NULL");
   call.fields.clear();
   call.lanes = call.record = 0;
-  call.on_device = call.gpu_reaches = false;
   uint64_t contents = 0;
   for (int f = 0; f < given.size(); ++f) {
     Field& field =
         call.fields.emplace_back(read_field(given[f], given.name(f), given.entries(f), call.op));
+    require(given.entries(f) == 0 || !overlaps_itself(footprint_of(given, f, call)), given.name(f),
+            " overlaps itself: its component_stride is ", given[f].component_stride,
+            " and its entry_stride is ", given[f].entry_stride);
     if (field.has_signs) check_signs(field, given.name(f), given.entries(f), list.signs);
     if (f >= list.count) {
       pair_up(given, f - list.count, f, call);
@@ -273,6 +290,33 @@ uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicato
   }
   check_placement(given, comm, call);
   return mix(contents + call.lanes);
+}
+
+uint64_t FieldReader::read(const FieldList& list, const Schedule& schedule,
+                           const Communicator& comm, Call& call) {
+  const Descriptors given(list, schedule, call.direction);
+  bool is_known = &schedule == schedule_ && call.op == op_ && call.direction == direction_ &&
+                  list.count == count_ && list.fields != nullptr &&
+                  (given.in_place() || list.destinations != nullptr);
+  for (int f = 0; is_known && f < given.size(); ++f)
+    is_known = differ_in_data_at_most(given[f], descriptors_[f]);
+  if (is_known) [[likely]] {
+    for (int f = 0; f < given.size(); ++f) {
+      check_pointer(given[f], call.fields[f].type, given.name(f));
+      call.fields[f].data = static_cast<char*>(given[f].data);
+    }
+    check_placement(given, comm, call);
+    return contents_;
+  }
+  schedule_ = nullptr;
+  contents_ = read_fields(list, schedule, comm, call);
+  descriptors_.clear();
+  for (int f = 0; f < given.size(); ++f) descriptors_.push_back(given[f]);
+  schedule_ = &schedule;
+  op_ = call.op;
+  direction_ = call.direction;
+  count_ = list.count;
+  return contents_;
 }
 
 void check_types(const Call& call, int op) {

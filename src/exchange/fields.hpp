@@ -23,6 +23,24 @@ Direction direction_for(FieldList& list, const Schedule& schedule, Direction pla
 uint64_t read_fields(FieldList list, const Schedule& schedule, const Communicator& comm,
                      Call& call);
 
+// Reads the fields of one Call again and again. Most calls differ from the one before in their
+// pointers at most, and then only what depends on those is checked.
+class FieldReader {
+ public:
+  // As read_fields.
+  uint64_t read(const FieldList& list, const Schedule& schedule, const Communicator& comm,
+                Call& call);
+
+ private:
+  // Of the last call, if it was read to its end.
+  const Schedule* schedule_ = nullptr;
+  int op_ = 0;
+  Direction direction_ = kForward;
+  int count_ = 0;
+  std::vector<gsnccl_field> descriptors_;
+  uint64_t contents_ = 0;
+};
+
 // Refuses an operation that has no meaning for one of the fields that were read.
 void check_types(const Call& call, int op);
 
