@@ -2,7 +2,7 @@
 #pragma once
 
 #include <list>
-#include <unordered_map>
+#include <map>
 
 #include "transport/transports.hpp"
 
@@ -71,7 +71,7 @@ class Executor {
   std::unique_ptr<Backend> backend_;
   // By tag, in ascending size. An exchange takes the first that fits, so all ranks take the same
   // one, and a graph keeps the one that it captured.
-  std::unordered_map<int, std::list<Workspace>> workspaces_;
+  std::map<int, std::list<Workspace>> workspaces_;
 };
 
 }  // namespace gsnccl

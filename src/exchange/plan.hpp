@@ -49,7 +49,7 @@ class Plan {
   std::list<Executor> executors_;  // the programs'; a list, so that they can outlive us unmoved
   gsnccl_assembled_info assembled_{};
   Signs signs_;
-  std::unordered_map<int, Exchange> exchanges_;
+  std::map<int, Exchange> exchanges_;
   Watch watch_;
   std::shared_ptr<PlanProfile> profile_ = std::make_shared<PlanProfile>();
 };
