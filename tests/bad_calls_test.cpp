@@ -295,5 +295,25 @@ RANK_TEST("null handles and outputs", "[bad]") {
   }
 }
 
+RANK_TEST("new pointers are checked in a call that is otherwise the last one again", "[bad]") {
+  const Plan plan(rank, Pattern::of_ids(std::vector<Ids>(rank.ranks, {1, 1})));
+  std::array<double, 6> values{1, 2, 3, 4, 5, 6};
+  std::array<gsnccl_field, 2> fields{};
+  const auto add = [&](void* first, void* second) {
+    fields[0] = {.data = first, .count = 2, .type = GSNCCL_F64};
+    fields[1] = {.data = second, .count = 2, .type = GSNCCL_F64};
+    return gsnccl_apply(plan.get(), fields.data(), 2, GSNCCL_ADD, nullptr);
+  };
+  double* const data = values.data();
+  ok(add(data, data + 2));
+  expect_error(add(data, nullptr), GSNCCL_ERROR_ARGUMENT, {"fields[1].data", "NULL"});
+  expect_error(add(reinterpret_cast<char*>(data) + 4, data + 4), GSNCCL_ERROR_ARGUMENT,
+               {"aligned"});
+  expect_error(add(data + 1, data), GSNCCL_ERROR_ARGUMENT, {"overlaps"});
+  ok(add(data + 4, data));
+  const double ranks = rank.ranks;
+  EXPECT(values[1] == 6 * ranks * ranks && values[2] == 7 * ranks && values[5] == 11 * ranks);
+}
+
 }  // namespace
 }  // namespace test

@@ -280,6 +280,30 @@ RANK_TEST("a rank that gives up leaves no other waiting", "[mesh]") {
   });
 }
 
+RANK_TEST("a rank that gives up leaves no other waiting in a host exchange", "[mesh]") {
+  from_one_thread(rank, [&] {
+    gsnccl_comm_config config = rank.config();
+    config.error_handler = [](void*, int, const char*) {};
+    gsnccl_mesh* mesh = nullptr;
+    ok(gsnccl_mesh_create(2, nullptr, &config, &mesh));
+    const auto work = [](void* exchanged, int32_t index, gsnccl_comm* comm) {
+      const int64_t id = 1;
+      double value = 1;
+      const gsnccl_field field{.data = &value, .count = 1, .type = GSNCCL_F64};
+      gsnccl_plan* plan = nullptr;
+      gsnccl_init_ids(comm, 1, &id, nullptr, &plan);
+      if (index == 0)
+        *static_cast<int*>(exchanged) = gsnccl_apply(plan, &field, 1, GSNCCL_ADD, nullptr);
+      gsnccl_free(plan);
+      return index == 0 ? 0 : gsnccl_report(GSNCCL_ERROR_STATE, "no input file");
+    };
+    int exchanged = GSNCCL_SUCCESS;
+    expect_error(gsnccl_mesh_run(mesh, work, &exchanged), GSNCCL_ERROR_STATE, {"no input file"});
+    EXPECT_THAT(exchanged, ==, GSNCCL_ERROR_ABORTED);
+    ok(gsnccl_mesh_free(mesh));
+  });
+}
+
 RANK_TEST("a mesh describes its ranks", "[mesh][quick]") {
   int32_t ranks = 0;
   gsnccl_mesh_info info{};

@@ -244,11 +244,14 @@ RANK_TEST("a message over 2 GiB", "[.limits][peers]") {
   // Ranks need very different times to fill and check their fields.
   gsnccl_comm_config config = rank.config();
   config.timeout = 300;
-  const Comm comm(rank, config);
-  const Plan plan(rank, comm.get(), pattern);
   const Shape mebibyte{GSNCCL_BYTES, kComponents, Layout::kExact,
                        GSNCCL_MAX_ENTRY_BYTES / kComponents};
-  Exchange(plan, {GSNCCL_COPY, {mebibyte}}).apply_and_check();
+  // Host memory is shared, and then sent.
+  for (int pass = 0; pass < (on_device() ? 1 : 2); ++pass, config.direct_domain = rank.index) {
+    const Comm comm(rank, config);
+    const Plan plan(rank, comm.get(), pattern);
+    Exchange(plan, {GSNCCL_COPY, {mebibyte}}).apply_and_check();
+  }
 }
 
 RANK_TEST("a thousand plans are in flight at once", "[.limits]") {

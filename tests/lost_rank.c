@@ -1,6 +1,7 @@
-/* gsnccl-lost-rank dies|stops|exits host|device: the last of three processes goes missing, and the
- * others must find out within GSNCCL_TIMEOUT. They use no MPI, whose launcher would end them all.
- * Every process keeps all the sockets open, so no closed one gives the loss away. */
+/* gsnccl-lost-rank dies|stops|exits host|apart|device: the last of three processes goes missing,
+ * and the others must find out within GSNCCL_TIMEOUT. They use no MPI, whose launcher would end
+ * them all. Every process keeps all the sockets open, so no closed one gives the loss away. With
+ * `apart` they share no memory, so host memory travels in messages. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): libc reads it */
 #include <math.h>
 #include <signal.h>
@@ -10,14 +11,18 @@
 
 enum { LOST = RANKS - 1 };
 
-static int run_rank(int rank, const char* fate, int device) {
+static int run_rank(int rank, const char* fate, const char* where) {
+  const int device = strcmp(where, "device") == 0;
   void* on_device = NULL;
   if (device) EXPECT(cudaMalloc(&on_device, ENTRIES * sizeof(double)) == cudaSuccess);
 
   const gsnccl_messaging table = table_for(rank, &networks[rank]);
   gsnccl_comm* comm = NULL;
   double sum = 0;
-  check(gsnccl_comm_create(&table, NULL, &comm));
+  gsnccl_comm_config config;
+  check(gsnccl_comm_config_init(&config, sizeof config));
+  if (strcmp(where, "apart") == 0) config.direct_domain = rank;
+  check(gsnccl_comm_create(&table, &config, &comm));
   gsnccl_plan* plan = share_all(comm);
   check(add_ones(comm, plan, on_device, &sum));
   EXPECT(sum == RANKS);
@@ -50,7 +55,7 @@ int main(int argc, char** argv) {
   pid_t processes[RANKS];
   EXPECT(argc == 3);
   const int own = fork_ranks(processes);
-  if (own != PARENT) return run_rank(own, argv[1], strcmp(argv[2], "device") == 0);
+  if (own != PARENT) return run_rank(own, argv[1], argv[2]);
   const int exits = strcmp(argv[1], "exits") == 0;
   int wrong = 0;
   for (int rank = 0; rank < RANKS; ++rank) {

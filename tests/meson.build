@@ -55,6 +55,7 @@ test_sources = files(
   'fields_test.cpp',
   'lanes_test.cpp',
   'types_test.cpp',
+  'host_loops_test.cpp',
   'flight_test.cpp',
   'streams_test.cpp',
   'graphs_test.cpp',
@@ -72,6 +73,7 @@ test_sources = files(
   'bad_calls_test.cpp',
   'property_test.cpp',
   'messaging_test.cpp',
+  'shared_test.cpp',
   'mishaps_test.cpp',
   'slips_test.cpp',
   'faults_test.cpp',
@@ -109,15 +111,20 @@ runs = {
   'host, 1 rank': ['host', 1, []],
   'host, 2 ranks': ['host', 2, []],
   'host, 3 ranks': ['host', 3, ['~[large]']],
+  'host, between hosts': ['host', 2, ['--transport', 'apart', '~[large]']],
   'host, faults': ['host', 2, ['[faults]']],
   'host, slips': ['host', 2, ['[slips]']],
   'host, slips on 3 ranks': ['host', 3, ['[slips]', '--cases', '14']],
   'host, slips between hosts': ['host', 2, ['--transport', 'apart', '[slips],[faults]']],
+  'host, slips on 2 hosts': ['host', 3, ['--transport', 'mixed', '[slips]', '--cases', '14']],
   'host, soak and leaks': ['host', 2, ['[soak],[leaks]', '--exchanges', '20000', '--cycles', '2100']],
   'host, limits': ['host', 2, ['[limits]~a message over*']],
   '5 threads': ['threads', 0, ['--threads', '5', '~[large]']],
+  '5 threads on 3 hosts': ['threads', 0, ['--threads', '5', '--transport', 'mixed', '[quick],[property],[flight]']],
   '2 threads, allocations': ['threads', 0, ['--threads', '2', '[allocations]']],
+  '2 threads, allocations between hosts': ['threads', 0, ['--threads', '2', '--transport', 'apart', '[allocations]']],
   '3 threads, faults': ['threads', 0, ['--threads', '3', '[faults],[slips]', '--cases', '14']],
+  '3 threads, faults on 2 hosts': ['threads', 0, ['--threads', '3', '--transport', 'mixed', '[faults]']],
   '13 threads': ['threads', 0, ['--threads', '13', '[wide],[property]', '--cases', '10']],
   '67 threads': ['threads', 0, ['--threads', '67', '[wide]']],
   'host, grids': ['host', 4, ['[grid]']],
@@ -149,6 +156,7 @@ endforeach
 lost_rank = executable('gsnccl-lost-rank', 'lost_rank.c', dependencies: [gsnccl_dep, cuda_dep])
 foreach fate : ['dies', 'stops', 'exits']
   test('a rank ' + fate, lost_rank, args: [fate, 'host'], env: ['GSNCCL_TIMEOUT=2'], suite: 'host')
+  test('a rank ' + fate + ' on another host', lost_rank, args: [fate, 'apart'], env: ['GSNCCL_TIMEOUT=2'], suite: 'host')
 endforeach
 
 mishaps = executable('gsnccl-process-mishaps', 'process_mishaps.c', dependencies: [gsnccl_dep, cuda_dep, threads_dep])

@@ -109,7 +109,9 @@ RANK_TEST("a bad messaging table is refused", "[threads][peers]") {
 }
 
 RANK_TEST("all fields of a host exchange travel as one message per peer", "[threads]") {
-  const Comm comm(rank, rank.config());
+  gsnccl_comm_config apart = rank.config();
+  apart.direct_domain = rank.index;
+  const Comm comm(rank, apart);
   const Plan plan(rank, comm.get(), shared_and_local(rank.ranks, 10));
   const int64_t before = comm.port().messages;
   Exchange(plan,
