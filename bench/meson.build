@@ -79,6 +79,29 @@ gsnccl_bench = executable(
   kwargs: installed_program,
 )
 
+# Times host exchanges beside the real libraries that the build is given.
+rival_deps = []
+foreach rival, found_by : {'gslib': ['rival_gslib', 'gs'], 'petsc': ['petsc_prefix', 'petsc']}
+  if get_option(found_by[0]) != ''
+    prefix = meson.project_source_root() / get_option(found_by[0])
+    rival_deps += declare_dependency(
+      sources: 'rivals' / rival + '.cpp',
+      dependencies: cpp.find_library(found_by[1], dirs: prefix / 'lib'),
+      compile_args: ['-isystem' + prefix / 'include', '-DWITH_' + rival.to_upper()],
+    )
+  endif
+endforeach
+if rival_deps.length() > 0
+  executable(
+    'gsnccl-rivals',
+    'rivals/duel.cpp',
+    'rivals/main.cpp',
+    objects: gsnccl_bench.extract_objects('harness/nccl.cpp', 'harness/race.cpp', 'harness/report.cpp', 'harness/table.cpp'),
+    dependencies: [harness_dep, nccl_dep, cli11_dep, rival_deps],
+    link_language: 'cpp',
+  )
+endif
+
 # These two check their results or their calls, and run without a GPU too.
 bench_tests = {
   'sweep': ['2', ['--entries', '20000', '--batches', '1', '--batch-ms', '0.01']],

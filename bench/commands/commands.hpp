@@ -57,7 +57,7 @@ int run_assembled(const Options& options);
 inline const Names kSolverContenders{"gsnccl", "graph", "nccl-dots", "per-peer"};
 int run_solver(const Options& options);
 
-inline const Names kHostContenders{"init", "sort", "gsnccl", "two-pass"};
+inline const Names kHostContenders{"init", "sort", "gsnccl"};
 int run_host(const Options& options);
 
 int run_types(const Options& options);

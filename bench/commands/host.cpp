@@ -1,6 +1,5 @@
 #include "baselines/host.hpp"
 
-#include "baselines/rows.hpp"
 #include "commands/cases.hpp"
 #include "harness/library.hpp"
 #include "harness/memory.hpp"
@@ -43,12 +42,11 @@ Plan time_setup(const Case& c, Communicator& comm, const RaceOptions& chosen, Ro
 int run_host(const Options& options) {
   require_one_rank("host");
   const Cases cases(options);
-  Report report(
-      "host", options.json, std::nullopt,
-      {kTimingLegend,
-       "init is gsnccl_init_ids and sort one std::sort of the (id, index) pairs; init-ns "
-       "and peak-bytes are init's, per entry",
-       "gsnccl and two-pass, the gslib design, add in f64; x-NAME is the speed-up over it"});
+  Report report("host", options.json, std::nullopt,
+                {kTimingLegend,
+                 "init is gsnccl_init_ids and sort one std::sort of the (id, index) pairs; init-ns "
+                 "and peak-bytes are init's, per entry",
+                 "gsnccl adds in f64; gsnccl-rivals times that beside gslib and PETSc"});
   Communicator comm(GSNCCL_TRANSPORT_HOST);
   comm.get();  // outside the first timing
 
@@ -60,10 +58,8 @@ int run_host(const Options& options) {
     const auto field = host_field(reference);
     Race race(*field, options.race);
     race.enter("gsnccl", plan.apply(GSNCCL_ADD));
-    race.enter("two-pass", gather_then_scatter(without_single_members(rows_of(c.points))));
     race.run();
-    report.add(row.add_timings(race, {"gsnccl", "two-pass"})
-                   .add_ratio("x-two-pass", race.best({"two-pass"}), race.best({"gsnccl"})));
+    report.add(row.add_timings(race, {"gsnccl"}));
   });
   return report.finish();
 }

@@ -129,9 +129,7 @@ TABLES = {
         r"solver-\d+", "ranks elements points peers gsnccl graph nccl-dots per-peer x-per-peer"
     ),
     "fortran": table("fortran", "call C Fortran more"),
-    "host": table(
-        "host", "mesh points gsnccl two-pass x-two-pass init sort x-sort init-ns peak-bytes"
-    ),
+    "host": table("host", "mesh points gsnccl init sort x-sort init-ns peak-bytes"),
     "sweep-summary": table(r"sweep-\d+", "ranks cases wrong median-gap beyond-1.5", sweep_summary),
     "sweep": table(
         r"sweep-\d+",
