@@ -52,13 +52,16 @@ messaging_sources = files(
   'comm/ledger.cpp',
   'comm/messenger.cpp',
   'comm/pages.cpp',
+  'comm/pair_memory.cpp',
   'comm/setup.cpp',
   'core/error.cpp',
   'device_mesh/network.cpp',
 )
 host_sources = messaging_sources + files(
   'backend/host/any_order.cpp',
+  'backend/host/batches.cpp',
   'backend/host/host_backend.cpp',
+  'backend/host/lane_loops.cpp',
   'backend/host/loops.cpp',
   'backend/host/products.cpp',
   'debug/snapshot.cpp',
@@ -78,8 +81,11 @@ host_sources = messaging_sources + files(
   'profile/recorder.cpp',
   'profile/report.cpp',
   'transport/messages/messages.cpp',
+  'transport/shared/shared.cpp',
   'transport/transports.cpp',
 )
+# Thousands of small templates, which only the optimiser makes short work of.
+loop_sources = files('backend/host/word_loops.cpp')
 device_sources = files(
   'backend/gpu/any_order.cu',
   'backend/gpu/device_sums.cpp',

@@ -87,7 +87,7 @@ inline const Names kSolverContenders{"gsnccl",    "graph",  "nccl-dots", "per-pe
                                      "one-group", "staged", "gpu-aware"};
 int run_solver(const Options& options);
 
-inline const Names kHostContenders{"init", "sort", "gsnccl", "two-pass"};
+inline const Names kHostContenders{"init", "sort", "gsnccl"};
 int run_host(const Options& options);
 
 int run_types(const Options& options);

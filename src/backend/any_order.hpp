@@ -4,6 +4,8 @@
 // may be left in another order.
 #pragma once
 
+#include <cstring>
+
 #include "backend/call.hpp"
 #include "wire/exact.hpp"
 #include "wire/layout.hpp"
@@ -121,18 +123,31 @@ GSNCCL_INLINE Word fold_in_any_order(OnWords<Word, Operation> combine, const Val
   }
 }
 
-// One lane of a pile. Its slots lie as those of a message do.
+// One lane of a pile. Its slots lie as those of a message do in that kind of memory.
 template <class Word>
 struct PiledWords {
   char* buffer;
   uint32_t first_slot, record, record_offset;
 
-  GSNCCL_INLINE Word& at(uint32_t k) const {
-    return *reinterpret_cast<Word*>(buffer +
-                                    slot_offset<Word>(first_slot + k, record, record_offset));
+#ifdef __CUDA_ARCH__
+  GSNCCL_INLINE Word* at(uint32_t k) const {
+    return reinterpret_cast<Word*>(buffer +
+                                   slot_offset<Word>(first_slot + k, record, record_offset));
   }
-  GSNCCL_INLINE Word load(uint32_t k) const { return at(k); }
-  GSNCCL_INLINE void store(uint32_t k, Word word) const { at(k) = word; }
+  GSNCCL_INLINE Word load(uint32_t k) const { return *at(k); }
+  GSNCCL_INLINE void store(uint32_t k, Word word) const { *at(k) = word; }
+#else
+  // There a word may be aligned to four bytes only.
+  GSNCCL_INLINE char* at(uint32_t k) const {
+    return buffer + uint64_t{first_slot + k} * record + record_offset;
+  }
+  GSNCCL_INLINE Word load(uint32_t k) const {
+    Word word{};
+    std::memcpy(&word, at(k), sizeof(word));
+    return word;
+  }
+  GSNCCL_INLINE void store(uint32_t k, Word word) const { std::memcpy(at(k), &word, sizeof(word)); }
+#endif
 };
 
 template <class Word>

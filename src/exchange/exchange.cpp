@@ -51,7 +51,7 @@ Exchange::Exchange(Communicator& comm, Watch& watch, std::shared_ptr<PlanProfile
 
 // ---- Checks ----
 
-void Exchange::read(const Program& program, FieldList fields, int op, void* deps, void* stream) {
+void Exchange::read(const Program& program, FieldList& fields, int op, void* deps, void* stream) {
   if (is_in_flight()) {
     fail(GSNCCL_ERROR_STATE, "tag ", call_.tag, " is already in flight: gsnccl_nbwait comes first");
   }
@@ -70,7 +70,7 @@ void Exchange::read(const Program& program, FieldList fields, int op, void* deps
           ", GSNCCL_OP_LATER, but a plan from ids folds before it sends");
   call_.direction = direction_for(fields, schedule, plain);
   check_copy(schedule, call_.direction, call_.op);
-  const uint64_t contents = read_fields(fields, schedule, comm_, call_);
+  const uint64_t contents = fields_.read(fields, schedule, comm_, call_);
   call_.signature = Signature::of(mix(contents + (program.serial << 20) + call_.tag),
                                   call_.on_device, plain, call_.op);
   require(!call_.on_device || program.device != nullptr,
@@ -133,7 +133,15 @@ void Exchange::wait(int op, void* stream) {
   run(Step::kWait);
 }
 
-void Exchange::run(Step step) {
+// The usual call passes neither of the next two functions.
+inline void Exchange::run(Step step) {
+  if (watched_ != Watch::kUnwatched || probe_.on) [[unlikely]] {
+    return run_watched(step);
+  }
+  executor_->run(call_, step, workspace_);
+}
+
+void Exchange::run_watched(Step step) {
   if (watched_ == Watch::kUnwatched || step == Step::kSend || comm_.health().failed())
     return run_unwatched(step);
   const auto snapshot = [&] {
@@ -147,9 +155,7 @@ void Exchange::run(Step step) {
 }
 
 void Exchange::run_unwatched(Step step) {
-  if (!probe_.on) [[likely]] {
-    return executor_->run(call_, step, workspace_);
-  }
+  if (!probe_.on) return executor_->run(call_, step, workspace_);
   Recorder& recorder = comm_.recorder();
   const Schedule& schedule = executor_->schedule();
   const auto carriers = [this] { return executor_->carriers(call_.record); };
@@ -184,7 +190,8 @@ std::vector<int64_t> Exchange::stale_entries(const Program& program) {
   if (!held) fail(GSNCCL_ERROR_STATE, "stream is being captured, so its fields cannot be read");
   Snapshot right = *held;
   const gsnccl_field records = right.field();
-  read(program, {&records, 1}, GSNCCL_COPY, nullptr, nullptr);
+  FieldList list{&records, 1};
+  read(program, list, GSNCCL_COPY, nullptr, nullptr);
   call_.captured = false;
   executor_->run(call_, Step::kWhole, workspace_);
   return held->entries_unlike(right);

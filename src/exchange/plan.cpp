@@ -164,7 +164,8 @@ gsnccl_plan_info Plan::info() const {
   if (reducer_) reducer_->add_bytes_to(info);
   for (const Program& program : programs_) {
     if (program.host == nullptr) continue;
-    info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes();
+    info.host_bytes += program.host->schedule().bytes() + program.host->buffer_bytes() +
+                       program.host->backend().table_bytes();
     if (program.device == nullptr) continue;
     info.device_table_bytes += program.device->backend().table_bytes();
     info.device_buffer_bytes += program.device->buffer_bytes();
@@ -178,13 +179,11 @@ gsnccl_peer_info Plan::peer_info(int peer) const {
           peers.size(), " peers");
   const Flow& flow = *schedule().flows[kForward];
   const Link& link = comm_.transports().link(peers[peer], has_device_);
-  const char* host_only = comm_.gpu() != nullptr ? "the plan was made with config.host_only"
-                                                 : comm_.host_only_reason().c_str();
   return {.rank = link.rank,
           .transport = (has_device_ ? choice_->ways[kSmall] : Way{}).serving(link)->id(),
           .sent = flow.slots[outbox_region(peer)],
           .received = flow.slots[inbox_region(peer)],
-          .reason = has_device_ ? link.reason.c_str() : host_only};
+          .reason = link.reason.c_str()};
 }
 
 }  // namespace gsnccl

@@ -63,7 +63,7 @@ class Plan {
   Signs signs_;
   std::vector<Backend*> takers_of_signs_;
   std::unique_ptr<Reducer> reducer_;  // made at its first use
-  std::unordered_map<int, Exchange> exchanges_;
+  std::map<int, Exchange> exchanges_;
   Watch watch_;
   std::shared_ptr<PlanProfile> profile_ = std::make_shared<PlanProfile>();
 };

@@ -5,6 +5,7 @@
 #include "transport/mapped/mapped.hpp"
 #include "transport/messages/messages.hpp"
 #include "transport/relay/relay.hpp"
+#include "transport/shared/shared.hpp"
 
 namespace gsnccl {
 
@@ -17,6 +18,7 @@ Transports::Transports(Messenger& messenger, Gpu* gpu, const gsnccl_comm_config&
     if (wanted == GSNCCL_TRANSPORT_AUTO || wanted == added->id()) list.push_back(added);
     return added;
   };
+  add(kinds_[0].candidates, make_shared_transport(messenger));
   add(kinds_[0].candidates, make_messages_transport(messenger));
   if (gpu == nullptr) return;
   const bool only_direct = config.transport == GSNCCL_TRANSPORT_DIRECT;

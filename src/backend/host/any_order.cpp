@@ -1,6 +1,7 @@
 #include "backend/host/any_order.hpp"
 
 #include "backend/any_order.hpp"
+#include "backend/host/float_mode.hpp"
 
 namespace gsnccl {
 namespace {
@@ -42,6 +43,7 @@ void combine_lane(const Groups& groups, const Call& call, const Access access, O
 }  // namespace
 
 void combine_groups_in_any_order(const Groups& groups, const Call& call) {
+  const StandardFloatMode mode;
   for (uint32_t lane = 0; lane < call.lanes; ++lane) {
     with_access(call.lane(lane), [&](auto access) {
       access.with(basic_operation(call.op),
@@ -51,6 +53,7 @@ void combine_groups_in_any_order(const Groups& groups, const Call& call) {
 }
 
 void fold_piles(const Flow& flow, char* buffer, const Call& call, bool failed) {
+  const StandardFloatMode mode;
   const Piles piles{flow.piles.data(), flow.pile_targets.data(),
                     static_cast<uint32_t>(flow.piles.size()), call.record, buffer};
   for (uint32_t lane = 0; piles.count > 0 && lane < call.lanes; ++lane) {
