@@ -1,6 +1,8 @@
 <abi-corpus version='2.1'>
   <elf-function-symbols>
+    <elf-symbol name='gsnccl_allreduce' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_apply' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_apply_dot' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_assemble' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_assembled_index' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_assembled_query' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -21,6 +23,7 @@
     <elf-symbol name='gsnccl_comm_status' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_comm_stream' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_device_count' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_dot' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_free' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_gather' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_grid_comm' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -35,6 +38,11 @@
     <elf-symbol name='gsnccl_grid_query' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_grid_retain' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_grid_stream' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_halo_create' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_halo_free' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_halo_give' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_halo_step' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_halo_take' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_assembled' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_init_box' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -65,6 +73,7 @@
     <elf-symbol name='gsnccl_nbsend' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_nbtransfer' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_nbwait' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_nbwait_dot' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_config_init' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_multiplicity' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_plan_owner' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -148,6 +157,7 @@
     <elf-symbol name='gsnccl_takes_GSNCCL_U32' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_U64' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_U8' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gsnccl_takes_GSNCCL_VIEW_VERSION' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_WITH_SIGNS' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_takes_GSNCCL_XOR' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gsnccl_test' version='GSNCCL_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -414,6 +424,10 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_U8' value='10'/>
     </enum-decl>
+    <enum-decl name='of_GSNCCL_VIEW_VERSION' id='e216b5f7'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='VALUE_OF_GSNCCL_VIEW_VERSION' value='1'/>
+    </enum-decl>
     <enum-decl name='of_GSNCCL_WITH_SIGNS' id='26b0ce54'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='VALUE_OF_GSNCCL_WITH_SIGNS' value='256'/>
@@ -431,6 +445,9 @@
     </array-type-def>
     <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='192' id='e9ef7fc0'>
       <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='95e97e5e' size-in-bits='2272' id='2a08e3c2'>
+      <subrange length='71' type-id='f0981eeb' id='22e729cd'/>
     </array-type-def>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <type-decl name='signed char' size-in-bits='8' id='28577a57'/>
@@ -726,7 +743,7 @@
         <var-decl name='reason' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='gsnccl_plan_config' size-in-bits='192' is-struct='yes' naming-typedef-id='677ec35b' visibility='default' id='8d3b8b1a'>
+    <class-decl name='gsnccl_plan_config' size-in-bits='256' is-struct='yes' naming-typedef-id='677ec35b' visibility='default' id='8d3b8b1a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -740,6 +757,9 @@
         <var-decl name='unique' type-id='3ff5601b' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='any_partition' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='host_only' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
@@ -798,6 +818,14 @@
         <var-decl name='host_seconds' type-id='a0eb0f08' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='gsnccl_view' size-in-bits='2304' is-struct='yes' naming-typedef-id='2e9a4fd6' visibility='default' id='e5a2eca9'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='version' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='contents' type-id='2a08e3c2' visibility='default'/>
+      </data-member>
+    </class-decl>
     <typedef-decl name='MPI_Comm' type-id='d934cde2' id='0013bf71'/>
     <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
@@ -813,6 +841,7 @@
     <typedef-decl name='gsnccl_field' type-id='50106044' id='570591cd'/>
     <typedef-decl name='gsnccl_grid' type-id='594b4b88' id='dbe711c7'/>
     <typedef-decl name='gsnccl_grid_info' type-id='d60d2275' id='0e0e0274'/>
+    <typedef-decl name='gsnccl_halo' type-id='ad6c7f46' id='19b66551'/>
     <typedef-decl name='gsnccl_lists' type-id='a991fcb9' id='7e762758'/>
     <typedef-decl name='gsnccl_mesh' type-id='55f0d43d' id='b9a29876'/>
     <typedef-decl name='gsnccl_mesh_info' type-id='51e889f6' id='95edd3cf'/>
@@ -823,6 +852,7 @@
     <typedef-decl name='gsnccl_plan_config' type-id='8d3b8b1a' id='677ec35b'/>
     <typedef-decl name='gsnccl_plan_info' type-id='37ccc4f0' id='df1c8751'/>
     <typedef-decl name='gsnccl_profile_totals' type-id='49198151' id='41f21cde'/>
+    <typedef-decl name='gsnccl_view' type-id='e5a2eca9' id='2e9a4fd6'/>
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
     <typedef-decl name='int8_t' type-id='2171a512' id='ee31ee44'/>
@@ -864,6 +894,7 @@
     <pointer-type-def type-id='53d0b9e5' size-in-bits='64' id='c09480dd'/>
     <qualified-type-def type-id='ee31ee44' const='yes' id='721c32d4'/>
     <pointer-type-def type-id='721c32d4' size-in-bits='64' id='a06445da'/>
+    <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
     <pointer-type-def type-id='1ec67eb6' size-in-bits='64' id='1647c461'/>
     <pointer-type-def type-id='645f138c' size-in-bits='64' id='43391421'/>
     <pointer-type-def type-id='5b091934' size-in-bits='64' id='b5d17679'/>
@@ -874,6 +905,8 @@
     <pointer-type-def type-id='dbe711c7' size-in-bits='64' id='00d5b4ee'/>
     <pointer-type-def type-id='00d5b4ee' size-in-bits='64' id='146b908c'/>
     <pointer-type-def type-id='0e0e0274' size-in-bits='64' id='7989b285'/>
+    <pointer-type-def type-id='19b66551' size-in-bits='64' id='ca49a84c'/>
+    <pointer-type-def type-id='ca49a84c' size-in-bits='64' id='d7f41892'/>
     <pointer-type-def type-id='b9a29876' size-in-bits='64' id='d72ae80d'/>
     <pointer-type-def type-id='d72ae80d' size-in-bits='64' id='df8b7565'/>
     <pointer-type-def type-id='95edd3cf' size-in-bits='64' id='e041f71c'/>
@@ -885,6 +918,7 @@
     <pointer-type-def type-id='677ec35b' size-in-bits='64' id='0d972618'/>
     <pointer-type-def type-id='df1c8751' size-in-bits='64' id='f3b1df96'/>
     <pointer-type-def type-id='41f21cde' size-in-bits='64' id='9d937ab9'/>
+    <pointer-type-def type-id='2e9a4fd6' size-in-bits='64' id='537f5d41'/>
     <pointer-type-def type-id='18626193' size-in-bits='64' id='7d70953f'/>
     <pointer-type-def type-id='5bc49857' size-in-bits='64' id='d4fa237b'/>
     <pointer-type-def type-id='75c3bc2e' size-in-bits='64' id='dcb01660'/>
@@ -902,6 +936,7 @@
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <class-decl name='gsnccl_comm' is-struct='yes' visibility='default' is-declaration-only='yes' id='7342b1a8'/>
     <class-decl name='gsnccl_grid' is-struct='yes' visibility='default' is-declaration-only='yes' id='594b4b88'/>
+    <class-decl name='gsnccl_halo' is-struct='yes' visibility='default' is-declaration-only='yes' id='ad6c7f46'/>
     <class-decl name='gsnccl_mesh' is-struct='yes' visibility='default' is-declaration-only='yes' id='55f0d43d'/>
     <class-decl name='gsnccl_plan' is-struct='yes' visibility='default' is-declaration-only='yes' id='ae9bb01b'/>
     <class-decl name='mpi_comm' is-struct='yes' visibility='default' is-declaration-only='yes' id='c6539e64'/>
@@ -1211,6 +1246,43 @@
       <parameter type-id='eaa32e2f'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='gsnccl_dot' mangled-name='gsnccl_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_dot@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='7408d286'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_apply_dot' mangled-name='gsnccl_apply_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_apply_dot@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='7408d286'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_nbwait_dot' mangled-name='gsnccl_nbwait_dot' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_nbwait_dot@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='7408d286'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_allreduce' mangled-name='gsnccl_allreduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_allreduce@@GSNCCL_0.1'>
+      <parameter type-id='d71d5ebb'/>
+      <parameter type-id='7408d286'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='gsnccl_check_ghosts' mangled-name='gsnccl_check_ghosts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_check_ghosts@@GSNCCL_0.1'>
       <parameter type-id='d71d5ebb'/>
       <parameter type-id='51533e95'/>
@@ -1231,6 +1303,39 @@
       <parameter type-id='cb785ebf'/>
       <parameter type-id='cb785ebf'/>
       <parameter type-id='9da381c4'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_halo_create' mangled-name='gsnccl_halo_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_halo_create@@GSNCCL_0.1'>
+      <parameter type-id='468a8e82'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='d7f41892'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_halo_free' mangled-name='gsnccl_halo_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_halo_free@@GSNCCL_0.1'>
+      <parameter type-id='ca49a84c'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_halo_give' mangled-name='gsnccl_halo_give' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_halo_give@@GSNCCL_0.1'>
+      <parameter type-id='ca49a84c'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_halo_step' mangled-name='gsnccl_halo_step' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_halo_step@@GSNCCL_0.1'>
+      <parameter type-id='ca49a84c'/>
+      <parameter type-id='537f5d41'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gsnccl_halo_take' mangled-name='gsnccl_halo_take' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_halo_take@@GSNCCL_0.1'>
+      <parameter type-id='ca49a84c'/>
+      <parameter type-id='51533e95'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='gsnccl_mesh_create' mangled-name='gsnccl_mesh_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_mesh_create@@GSNCCL_0.1'>
@@ -1720,6 +1825,10 @@
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_END_REFLECT' mangled-name='gsnccl_takes_GSNCCL_END_REFLECT' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_END_REFLECT@@GSNCCL_0.1'>
       <parameter type-id='a534ddac'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gsnccl_takes_GSNCCL_VIEW_VERSION' mangled-name='gsnccl_takes_GSNCCL_VIEW_VERSION' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_VIEW_VERSION@@GSNCCL_0.1'>
+      <parameter type-id='e216b5f7'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='gsnccl_takes_GSNCCL_COLUMN_MAJOR' mangled-name='gsnccl_takes_GSNCCL_COLUMN_MAJOR' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gsnccl_takes_GSNCCL_COLUMN_MAJOR@@GSNCCL_0.1'>
