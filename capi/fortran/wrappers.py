@@ -84,6 +84,8 @@ def on_arrays(base: Procedure, suffix: str, blocking: bool) -> Procedure:
         # Only the call that this one forwards to needs that.
         if dummy.name not in changed:
             dummy = replace(dummy, attributes=dummy.attributes.replace(" contiguous,", ""))
+        if dummy.name == "result":  # of one dot product
+            dummy = replace(dummy, shape="")
         dummies.append(dummy)
     body = [forward(base, changed)]
     binding = AS_DESCRIPTOR if suffix in KINDS else ""
