@@ -2,18 +2,31 @@
 
 #include <sched.h>
 
+#include <fstream>
+
 namespace gsnccl {
 namespace {
 
 using namespace std::chrono_literals;
 
+bool has_idle_core() {
+  double load = 0;
+  unsigned running = 0;
+  std::ifstream("/proc/loadavg") >> load >> load >> load >> running;
+  return running < std::thread::hardware_concurrency();
+}
+
 // Two polling threads on one core take turns, and the system needs many milliseconds to part them.
-void leave_core() {
+// But on a full machine, the next core may have a thread that never yields.
+void leave_core(int callers_core) {
   const int core = sched_getcpu();
   cpu_set_t allowed;
-  if (core < 0 || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  if (core < 0 || (core != callers_core && !has_idle_core()) ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    return;
   cpu_set_t others = allowed;
   CPU_CLR(core, &others);
+  if (callers_core >= 0) CPU_CLR(callers_core, &others);
   if (CPU_COUNT(&others) > 0 && sched_setaffinity(0, sizeof(others), &others) == 0)
     sched_setaffinity(0, sizeof(allowed), &allowed);
 }
@@ -109,7 +122,7 @@ void Courier::yield() {
   const uint64_t end = nanoseconds_now();
   shared_yields_ = end - start > kLongYieldNs ? shared_yields_ + 1 : 0;
   if ((shared_yields_ < 2 && !is_on_callers_core) || end < last_move_ + kBetweenMovesNs) return;
-  leave_core();
+  leave_core(callers_core_);
   last_move_ = nanoseconds_now();
 }
 
