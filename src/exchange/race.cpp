@@ -12,8 +12,8 @@ constexpr std::array<uint32_t, kSizes> kRecords{8, 64};
 // Past 1 MiB a rank, in and out together, the time of a way grows in step with the bytes.
 constexpr int kMostBytesBits = 20;
 
-// The ways take turns, and each has its best heat counted, since a disturbance can last a whole
-// one.
+// The ways take turns, and each has its median heat counted. A disturbance can last a whole heat,
+// and a thread that lacks a core is quick only now and then.
 constexpr int kHeats = 6;
 constexpr double kHeatSeconds = 0.0005;
 constexpr double kMostSeconds = 0.015;  // of one Size
@@ -90,7 +90,8 @@ struct Entrant {
   Choice choice;
   Executor executor;
   Call call;
-  int64_t exchanges = 1;  // in a heat
+  int64_t exchanges = 1;      // in a heat
+  std::vector<double> heats;  // their times, in ascending order
 };
 
 }  // namespace
@@ -130,9 +131,10 @@ std::vector<Times> race(Setup& setup, const Course& course, std::span<const Way>
       for (Entrant& entrant : entrants) {
         const double seconds = entrant.time(setup, health);
         spent += seconds * static_cast<double>(entrant.exchanges + 1);
-        double& best = (*of_way++)[size];
-        best = heat == 0 ? seconds : std::min(best, seconds);
-        entrant.exchanges = static_cast<int64_t>(std::clamp(kHeatSeconds / best, 1.0, 32.0));
+        std::vector<double>& heats = entrant.heats;
+        heats.insert(std::ranges::upper_bound(heats, seconds), seconds);
+        (*of_way++)[size] = heats[(heats.size() - 1) / 2];
+        entrant.exchanges = static_cast<int64_t>(std::clamp(kHeatSeconds / heats[0], 1.0, 32.0));
       }
     }
   }
