@@ -31,7 +31,7 @@ class CommInfo:
 
 @dataclass(frozen=True)
 class PlanInfo:
-    """A plan's entries, peers and shared entries, its memory, and how its transports were chosen."""
+    """A plan's entries, peers and shared entries, its memory, and its choice of transports."""
 
     count: int
     peers: int
