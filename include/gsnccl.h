@@ -377,7 +377,7 @@ GSNCCL_API int gsnccl_plan_owner(const gsnccl_plan* plan, int32_t* owner);
 
 /* 1 for the one entry, on all ranks, that stands for its copies; else 0. Ids: the owner's first
  * positive entry, if there is one. Other plans: an entry that receives nothing, such as an owned
- * one. An entry that is left alone stands for itself. */
+ * one; or, of entries that send to each other, the first. One left alone stands for itself. */
 GSNCCL_API int gsnccl_plan_primary(const gsnccl_plan* plan, uint8_t* primary);
 
 /* ---- Boxes: the halos of a Cartesian grid ---- */

@@ -22,10 +22,23 @@ using Counted = std::vector<std::vector<bool>>;
 
 Counted counted_in(const Pattern& pattern) {
   Counted counted;
-  for (const Part& part : pattern.parts) {
+  const auto listed = [](const std::vector<Listing>& listings, int peer) {
+    Indices joined;
+    for (const Listing& listing : listings) {
+      if (listing.peer == peer)
+        joined.insert(joined.end(), listing.index.begin(), listing.index.end());
+    }
+    return joined;
+  };
+  for (int r = 0; r < pattern.ranks(); ++r) {
+    const Part& part = pattern.parts[r];
     counted.emplace_back(part.count, !pattern.from_ids);
-    for (const Listing& listing : part.recv) {
-      for (const int entry : listing.index) counted.back()[entry] = false;
+    for (int peer = 0; peer < pattern.ranks(); ++peer) {
+      const Indices sources = listed(pattern.parts[peer].send, r), sent = listed(part.send, peer);
+      for (size_t k = 0; const int entry : listed(part.recv, peer)) {
+        const bool is_first = std::pair(r, entry) <= std::pair(peer, sources[k++]);
+        if (!is_first || std::ranges::count(sent, entry) == 0) counted[r][entry] = false;
+      }
     }
   }
   std::set<int64_t> seen;
@@ -84,6 +97,16 @@ RANK_TEST("a dot product counts each id once", "[dot][quick][wide]") {
     check_counts<double>(rank, plan.get(), counted_in(pattern));
     check_counts<float>(rank, plan.get(), counted_in(pattern), 3);
   }
+}
+
+RANK_TEST("entries that lists send to each other count once", "[dot][quick]") {
+  Pattern pattern = all_to_all(rank.ranks, 3);
+  for (Part& part : pattern.parts) part.count = 5;
+  pattern.connect(0, {4, 3}, 0, {3, 4});
+  Counted counted(rank.ranks, {false, false, false, true, true});
+  counted[0] = {true, true, true, true, false};
+  const Plan plan(rank, pattern);
+  check_counts<double>(rank, plan.get(), counted);
 }
 
 RANK_TEST("a dot product has more entries than the GPU has threads", "[dot][large]") {

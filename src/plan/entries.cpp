@@ -17,11 +17,27 @@ void for_each_note(const Schedule& schedule, int rank, const Visit& visit) {
   if (schedule.notes.empty()) std::ranges::for_each(notes_of(schedule.lists, rank), visit);
 }
 
+// Visits the entries that receive from one that stands for them. Two that send to each other are
+// equals, and the first of them, by rank and then by index, stands for both.
+template <class Visit>
+void for_each_listed_copy(const Lists& lists, int rank, const Visit& visit) {
+  for (const auto& [peer, list] : lists) {
+    std::vector<uint32_t> sent;
+    if (peer >= rank && !list.receive.empty()) sent = list.send;
+    std::ranges::sort(sent);
+    for (size_t k = 0; k < list.receive.size(); ++k) {
+      const uint32_t entry = list.receive[k];
+      if (!std::ranges::binary_search(sent, entry) || (peer == rank && list.send[k] < entry))
+        visit(entry);
+    }
+  }
+}
+
 // Visits the entries that do not stand for their copies. An id without a positive entry has none
 // that does, unless `every_id` is set.
 template <class Visit>
 void for_each_copy(const Schedule& schedule, int rank, bool every_id, const Visit& visit) {
-  for (const auto& [peer, list] : schedule.lists) std::ranges::for_each(list.receive, visit);
+  for_each_listed_copy(schedule.lists, rank, visit);
   if (!schedule.id_groups) return;
   const auto visit_group = [&](std::span<const uint32_t> members, bool owned) {
     auto primary = std::ranges::find_if(members, [](uint32_t m) { return m < kNegative; });
