@@ -180,6 +180,25 @@ RANK_TEST("one tag changes its width and direction from exchange to exchange", "
   for (Exchange& exchange : exchanges) exchange.check();
 }
 
+// Blocks that tire of waiting leave their rows to another, and later rows need those rows' results.
+RANK_TEST("partial results are folded however late their values come", "[flight]") {
+  constexpr int kWidth = 9000;
+  Pattern pattern = Pattern::without_messages(rank.ranks, 4 * kWidth);
+  for (int from = 0; from < rank.ranks; ++from) {
+    Indices thrice;
+    for (int k = 0; k < 3 * kWidth; ++k) thrice.push_back(3 * kWidth + k % kWidth);
+    pattern.connect(from, range(0, 3 * kWidth), (from + 1) % rank.ranks, thrice);
+  }
+  const Plan plan(rank, pattern);
+  Exchange exchange(plan, {GSNCCL_ADD, {{GSNCCL_F64, 2}}});
+  for (int microseconds = 0; microseconds < 2000; microseconds += 125) {
+    exchange.refill();
+    rank.barrier();
+    if (rank.is_last()) delay(rank.stream, microseconds);
+    exchange.apply_and_check();
+  }
+}
+
 RANK_TEST("freeing a plan is local, and waits for its queued work", "[flight]") {
   std::deque<Plan> plans;
   for (int p = 0; p < 2; ++p) plans.emplace_back(rank, ring(rank.ranks, 50));

@@ -356,7 +356,8 @@ TEST_CASE("wide rows get a slice each, unless they are many") {
 // order too, so no task waits for one in a later block, or for a later one of its own warp.
 void check_section(const Workload& load, const Division& division, const Section& section,
                    Stage stage, bool runs) {
-  const uint32_t slices = runs ? load.stage_start[stage + 1] - load.stage_start[stage] : 0;
+  const uint32_t last_stage = stage == kReceive ? kFinish : stage;
+  const uint32_t slices = runs ? load.stage_start[last_stage + 1] - load.stage_start[stage] : 0;
   const bool signals = runs && (stage == kSend || stage == kReceive);
   MUST(section.blocks == section.workers + (signals ? 1 : 0));
   MUST(!runs || (section.first_slice == load.stage_start[stage] && section.lanes_together > 0));
@@ -378,13 +379,12 @@ void check_section(const Workload& load, const Division& division, const Section
 
 Division check_division(const Workload& load, uint32_t work) {
   const Division division = divide_work(load, work);
-  const bool finishes = work == kFinishWork;
   const bool local = (work & kLocalWork) != 0;
   const bool sends = load.has_peers && (work & kSendWork) != 0;
   const bool receives = load.has_peers && (work & kReceiveWork) != 0;
-  MUST(division.lanes == load.lanes && (division.local_is_finish != 0) == finishes);
+  MUST(division.lanes == load.lanes);
   check_section(load, division, division.send, kSend, sends);
-  check_section(load, division, division.local, finishes ? kFinish : kLocal, local || finishes);
+  check_section(load, division, division.local, kLocal, local);
   check_section(load, division, division.receive, kReceive, receives);
 
   const uint32_t share = load.resident_blocks / load.ranks_on_gpu;
@@ -428,7 +428,7 @@ TEST_CASE("a division runs every task once, within the GPU's limits") {
                         .sms = sms,
                         .resident_blocks = sms * (1 + random.below(8)),
                         .ranks_on_gpu = 1 + up_to(64)};
-    const uint32_t work = 1 + random.below(kFinishWork);
+    const uint32_t work = 1 + random.below(kSendWork | kLocalWork | kReceiveWork);
     CAPTURE(trial, work, lanes, starts, load.tiles, load.resident_blocks, load.ranks_on_gpu);
     const Division division = check_division(load, work);
     by_lane += division.send.lane_by_lane & division.receive.lane_by_lane;
@@ -441,7 +441,7 @@ TEST_CASE("a division runs every task once, within the GPU's limits") {
 
 TEST_CASE("the most work is divided exactly, and more is refused") {
   const auto divide = [](uint32_t slices, uint32_t tiles, uint32_t lanes, uint32_t work) {
-    const StageStarts starts{0, slices, 2 * slices, 3 * slices, 4 * slices};
+    const StageStarts starts{0, slices, 2 * slices, 2 * slices + slices / 2, 3 * slices};
     return divide_work({starts, tiles, true, lanes, 8, false, 132, 528, 1}, work);
   };
   const auto refusal = Catch::Matchers::ContainsSubstring("too many values for one call");
@@ -453,7 +453,7 @@ TEST_CASE("the most work is divided exactly, and more is refused") {
     CHECK(division.slices_in(most * lanes) == most);
     CHECK(division.slices_in(most * lanes - 1) == most - 1);
     CHECK_THROWS_WITH(divide(0, most + 1, lanes, kLocalWork), refusal);
-    for (const Work work : {kSendWork, kLocalWork, kReceiveWork, kFinishWork})
+    for (const Work work : {kSendWork, kLocalWork, kReceiveWork})
       CHECK_THROWS_WITH(divide(most + 1, 0, lanes, work), refusal);
   }
   // These counts are 0 in 32 bits.

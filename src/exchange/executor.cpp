@@ -99,8 +99,6 @@ void Executor::run_stages(Call& call, Step step, Workspace& workspace) {
     for (const auto& route : workspace.routes) route->finish(call);
     due |= kReceiveWork;
     launch();
-    due = kFinishWork;
-    launch();
   }
 }
 

@@ -60,7 +60,7 @@ enum Stage : uint8_t {
   kSend,     // reads the field when the exchange starts, and fills the outboxes
   kLocal,    // runs at the wait, and needs no message
   kReceive,  // reads inboxes
-  kFinish,   // reads what kReceive wrote; only long folds have it
+  kFinish,   // folds the partial results that kReceive wrote
   kStages
 };
 

@@ -17,7 +17,8 @@ uint32_t checked_count(uint64_t count) {
 
 // As many blocks as give each warp one task.
 Section section_of(const Workload& load, Stage stage) {
-  const uint32_t slices = load.stage_start[stage + 1] - load.stage_start[stage];
+  const uint32_t end = load.stage_start[stage == kReceive ? kStages : stage + 1];
+  const uint32_t slices = end - load.stage_start[stage];
   const uint32_t tasks = checked_count(uint64_t{slices} * load.lanes);
   const auto blocks = divide_up(tasks, kBlockWarps);
   // A message keeps each lane's words together. A warp that took many lanes of few rows would
@@ -68,10 +69,6 @@ void add_local_work(const Workload& load, Division& division) {
 Division divide_work(const Workload& load, uint32_t work) {
   Division division{.lanes = load.lanes,
                     .lane_inverse = divide_up<uint64_t>(uint64_t{1} << 63, load.lanes)};
-  if (work == kFinishWork) {
-    division.local = section_of(load, kFinish);
-    division.local_is_finish = 1;
-  }
   if ((work & kLocalWork) != 0) add_local_work(load, division);
   if (!load.has_peers) return division;
 

@@ -9,9 +9,8 @@ namespace gsnccl {
 // A set of stages that run together, in this order.
 enum Work : uint8_t {
   kSendWork = 1U << kSend,
-  kLocalWork = 1U << kLocal,  // with the rank-local groups
-  kReceiveWork = 1U << kReceive,
-  kFinishWork = 1U << kFinish,  // alone, since it reads what waiting blocks wrote
+  kLocalWork = 1U << kLocal,      // with the rank-local groups
+  kReceiveWork = 1U << kReceive,  // with the finish stage
 };
 
 // A lane's words in shared memory. The odd few put one member's lanes in different banks.
@@ -23,8 +22,9 @@ constexpr uint32_t kMostSharedBytes = 3 * kLaneBytes;
 constexpr uint32_t kMaxReceiveBlocks = 512;
 
 // One stage's blocks. A TASK is one lane of one slice, and is one warp's work. Each WORKER block
-// has a run of tasks, so a task never waits for one in a later block. With peers, the send and the
-// receive each end with one more block, the SIGNALLER, which has no tasks of its own.
+// has a run of tasks, so a task never waits for one in a later block. With peers, one more block
+// comes after the send's workers, and one before the receive's: the SIGNALLER, with no tasks of its
+// own.
 struct Section {
   uint32_t first_slice;
   uint32_t tasks;
@@ -48,7 +48,6 @@ struct Division {
   uint32_t lane_shares;  // blocks per tile
   uint32_t block_lanes;  // the most that one of them has
   uint32_t shared_bytes;
-  uint32_t local_is_finish;
   uint32_t lanes;
   uint64_t lane_inverse;  // 2^63 / lanes, rounded up
   uint64_t patience_ns;   // how long a worker waits for a header before it leaves the GPU

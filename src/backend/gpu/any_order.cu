@@ -40,7 +40,6 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void any_order_
 // Calls visit(build) for each, until one returns true. The last serves every call.
 template <class Visit>
 void for_each_build(const Visit& visit) {
-  constexpr uint32_t kUsualFields = 8;
   (void)(visit(Build<LaneKinds::kNumbers, 1>{}) ||
          visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
@@ -66,12 +65,7 @@ void launch_in_any_order(const KernelSetup& setup, const Launch& launch, const P
   const uint32_t blocks_per_lane = divide_up(piles.count, kBlockThreads);
   auto function = setup.any_order_builds.begin();
   for_each_build([&]<class Build>(Build) {
-    const auto served = [&](const Field& field) {
-      return serves(Build::kKinds, field, launch.named_op);
-    };
-    if (interleaved != Build::kInterleaved || fields.size() > Build::kFields ||
-        (Build::kKinds == LaneKinds::kFourBytes && launch.tile_blocks <= setup.resident_blocks) ||
-        !std::ranges::all_of(fields, served)) {
+    if (!Build::suits(setup, launch, fields, interleaved)) {
       ++function;
       return false;
     }

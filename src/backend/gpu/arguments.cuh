@@ -21,11 +21,23 @@ struct Build {
     Field fields[kFields];  // NOLINT(modernize-avoid-c-arrays)
   };
 
+  static bool suits(const KernelSetup& setup, const Launch& launch, std::span<const Field> fields,
+                    bool interleaved) {
+    // With few tiles, room for more of them on an SM would only leave other SMs idle.
+    if (kKinds == LaneKinds::kFourBytes && launch.tile_blocks <= setup.resident_blocks)
+      return false;
+    return interleaved == kInterleaved && fields.size() <= kFields &&
+           std::ranges::all_of(
+               fields, [&](const Field& field) { return serves(kKinds, field, launch.named_op); });
+  }
+
   static __device__ __forceinline__ Lane lane(const Arguments& arguments, uint32_t index) {
     return lane_of<kKinds>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields, index,
                            arguments.launch.op, arguments.launch.signs);
   }
 };
+
+constexpr uint32_t kUsualFields = 8;
 
 constexpr uint32_t kAllThreads = 0xffffffff;
 

@@ -3,10 +3,9 @@
 #include <climits>
 #include <span>
 
+#include "backend/gpu/early_launch.hpp"
 #include "backend/gpu/rows.cuh"
 #include "backend/gpu/tile.cuh"
-#include "cuda/check.hpp"
-#include "cuda/driver.hpp"
 
 namespace gsnccl {
 namespace {
@@ -52,11 +51,6 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
 // Does the block's signalling, and tells all its threads the outcome.
 __device__ __forceinline__ Orders get_orders(const Launch& launch, Stage stage, uint32_t block) {
   const DeviceWorkspace& workspace = launch.workspace;
-  if (stage == kLocal && launch.local_is_finish != 0) {
-    return {{static_cast<uint32_t>(workspace.counters->receive_ticket >> 32) - 1,
-             load_system(workspace.failed) != 0},
-            block};
-  }
   const bool signaller = stage == kSend && block == launch.send.workers;
   if (stage == kLocal || (stage == kSend && !signaller && !workspace.has_polled_peers))
     return {{}, block};
@@ -96,8 +90,7 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
     prefetch_tables(launch, section.first_slice + launch.slices_in(first_task));
   }
   await_earlier_kernels();
-  const bool finishes = launch.local_is_finish != 0;
-  if (block == 0 && !finishes)
+  if (block == 0)
     stamp_once(launch, stage == kSend ? kPackBegin : stage == kLocal ? kLocalBegin : kWaitBegin);
 
   const Orders orders = get_orders(launch, stage, block);
@@ -106,9 +99,7 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
        share = works ? kEndOfList : load_system(&launch.workspace.counters->next_leaver[share])) {
     run_tasks<Build>(arguments, section, share, orders.ticket);
   }
-  stamp_once(launch, stage == kSend                 ? kPackEnd
-                     : stage == kLocal && !finishes ? kLocalEnd
-                                                    : kUnpackEnd);
+  stamp_once(launch, stage == kSend ? kPackEnd : stage == kLocal ? kLocalEnd : kUnpackEnd);
   if (stage != kLocal || launch.blocks_done == nullptr) return;
   __syncthreads();
   count_off(launch);
@@ -127,10 +118,10 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void exchange_k
     return;
   }
   const Stage stage = block < first_local ? kSend : block < first_tile ? kLocal : kReceive;
-  run_rows<Build>(arguments, stage,
-                  block - (stage == kSend    ? 0
-                           : stage == kLocal ? first_local
-                                             : first_receive));
+  // A signaller has the number after its workers'. The receive's runs before them, since they may
+  // wait for work that others have left to it.
+  const uint32_t first = stage == kSend ? 0 : stage == kLocal ? first_local : first_receive + 1;
+  run_rows<Build>(arguments, stage, block < first ? launch.receive.workers : block - first);
 }
 
 __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
@@ -138,7 +129,6 @@ __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
 // Calls visit(build) for each, until one returns true. The last serves every call.
 template <class Visit>
 void for_each_build(const Visit& visit) {
-  constexpr uint32_t kUsualFields = 8;
   (void)(visit(Build<LaneKinds::kNumbers, 1>{}) ||
          visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
@@ -156,9 +146,7 @@ KernelSetup load_kernels() {
   for_each_build([&]<class Build>(Build) {
     const auto kernel = exchange_kernel<Build>;
     int blocks = 0;
-    GSNCCL_CUDA(cudaFuncGetAttributes(&attributes, kernel));
-    GSNCCL_CUDA(
-        cudaGetFuncBySymbol(&setup.builds.emplace_back(), reinterpret_cast<const void*>(kernel)));
+    setup.builds.push_back(load_kernel(kernel));
     GSNCCL_CUDA(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, kBlockThreads, kLaneBytes));
     per_sm = std::min(per_sm, blocks);
@@ -195,35 +183,15 @@ std::string kernel_obstacle() {
 
 void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<const Field> fields,
                      bool interleaved, cudaStream_t stream) {
-  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
-  early.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig config{launch.blocks(),
-                              1,
-                              1,
-                              kBlockThreads,
-                              1,
-                              1,
-                              launch.shared_bytes,
-                              stream,
-                              &early,
-                              setup.early_launch ? 1U : 0U};
-  // With few tiles, room for more of them on an SM would only leave other SMs idle.
-  const bool many_tiles = launch.tile_blocks > setup.resident_blocks;
   auto function = setup.builds.begin();
   for_each_build([&]<class Build>(Build) {
-    const auto served = [&](const Field& field) {
-      return serves(Build::kKinds, field, launch.named_op);
-    };
-    if (interleaved != Build::kInterleaved || fields.size() > Build::kFields ||
-        (Build::kKinds == LaneKinds::kFourBytes && !many_tiles) ||
-        !std::ranges::all_of(fields, served)) {
+    if (!Build::suits(setup, launch, fields, interleaved)) {
       ++function;
       return false;
     }
     typename Build::Arguments arguments{launch, {}};
     std::ranges::copy(fields, arguments.fields);
-    void* pointer = &arguments;
-    GSNCCL_DRIVER(cuLaunchKernelEx, &config, *function, &pointer, nullptr);
+    launch_early(setup, *function, launch.blocks(), launch.shared_bytes, &arguments, stream);
     return true;
   });
 }

@@ -73,7 +73,6 @@ class GpuRunner final : public Runner {
 
   void run(const Call& call, uint32_t work) override {
     const DeviceFlow& flow = program_.tables.flow(call.direction);
-    if (work == kFinishWork && flow.stage_start[kFinish] == flow.stage_start[kStages]) return;
     const KernelSetup& kernels = program_.gpu.kernels();
     // Only tiles have to look for a first source, so without them the usual builds will do.
     const bool has_tiles = program_.tables.tiles().count > 0;
@@ -133,7 +132,6 @@ class GpuRunner final : public Runner {
   void spoil(const Call& call) override {
     program_.gpu.mark_failed(static_cast<cudaStream_t>(call.stream));
     run(call, kReceiveWork);
-    run(call, kFinishWork);
   }
 
   void note_delivery(void* stream) override {

@@ -127,14 +127,29 @@ __device__ __forceinline__ bool leave_to_signaller(Counters* counters, uint32_t 
   return uniform(next) != kListTaken;
 }
 
+// One thread. A worker's rows may wait for those of a lower one, so the list has to ascend.
+__device__ __forceinline__ uint32_t sort_leavers(uint32_t* next, uint32_t first, uint32_t workers) {
+  constexpr uint32_t kOnList = kListTaken - 1;
+  while (first != kEndOfList) first = atomicExch(&next[first], kOnList);
+#pragma unroll 1
+  for (uint32_t block = workers; block-- > 0;) {
+    if (atomicCAS(&next[block], kOnList, first) == kOnList) first = block;
+  }
+  return first;
+}
+
 // The receiving signaller's signal warp.
-__device__ __forceinline__ uint32_t take_leavers(Counters* counters, uint32_t round) {
+__device__ __forceinline__ uint32_t take_leavers(const Launch& launch, uint32_t round) {
+  Counters* counters = launch.workspace.counters;
   uint32_t first = 0;
   if (threadIdx.x % kWarpThreads == 0) {
     first = first_on_list(atomicExch(reinterpret_cast<unsigned long long*>(&counters->leavers),
                                      uint64_t{round} << 32 | kListTaken),
                           round);
-    if (first != kEndOfList) __threadfence();
+    if (first != kEndOfList) {
+      __threadfence();
+      first = sort_leavers(counters->next_leaver, first, launch.receive.workers);
+    }
   }
   return uniform(first);
 }
@@ -186,7 +201,7 @@ __device__ __forceinline__ Orders await_peers(const Launch& launch, uint32_t blo
   if (!signaller) return {ticket, block};
   stamp_once(launch, kWaitEnd);
   if (!workspace.has_polled_peers) return {ticket, kEndOfList};
-  const uint32_t first_leaver = take_leavers(workspace.counters, ticket.round);
+  const uint32_t first_leaver = take_leavers(launch, ticket.round);
   if (!ticket.failed) await_acknowledgements(launch, ticket.round);
   return {ticket, first_leaver};
 }

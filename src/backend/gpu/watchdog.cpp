@@ -79,8 +79,14 @@ void Watchdog::look_at(Watched& entry) {
 
   use_table([this, peers = *entry.peers] { ledger_.correspond(peers); });
   health_.check();
-  const std::vector awaited = is_polling ? std::vector{now.peer} : entry.whole_peers;
-  for (const Account* account : entry.peers->accounts) ledger_.compare(account->rank);
+  // A thread that waits for a partial result names its own rank, and any peer may be the cause.
+  const bool is_indirect = is_polling && now.peer == messenger_.rank();
+  std::vector<int> awaited = is_polling ? std::vector{now.peer} : entry.whole_peers;
+  if (is_indirect) awaited.clear();
+  for (const Account* account : entry.peers->accounts) {
+    ledger_.compare(account->rank);
+    if (is_indirect) awaited.push_back(account->rank);
+  }
   for (const int peer : awaited) {
     ledger_.audit(peer, awaited.size() == 1 ? entry.patience.seconds() : 0, is_polling);
   }

@@ -66,8 +66,6 @@ class HostRunner final : public Runner {
       }
       run_batches(batches_.stages[kReceive], call);
       if (!piles_.empty()) fold_piles(*schedule_.flows[call.direction], piles_.data(), call, false);
-    }
-    if (work == kFinishWork) {
       run_batches(batches_.stages[kFinish], call);
       stamp(call, kUnpackEnd);
     }
