@@ -8,17 +8,21 @@
 #include "adapter.h"
 #include "mpi_running.h"
 
+/* The library's Traffic::kExchange. Those from GSNCCL_CHANNELS on carry exchanges too. */
+enum { EXCHANGE_CHANNEL = 1 };
+
 typedef struct {
   MPI_Comm comm;
   MPI_Request duplication; /* of the caller's communicator; `comm` exists once it is over */
   int unfinished;          /* a message was given up */
   int any_thread;
+  int lengths; /* that tags can tell apart, or 0 if they need not */
 } Context;
 
 typedef struct {
   MPI_Request request;
   int started;
-  int peer, channel, bytes;
+  int peer, tag, bytes;
   const void* from; /* NULL for a receive */
   void* to;
 } Request;
@@ -28,6 +32,29 @@ static int status_of(int code) {
   if (code == MPI_SUCCESS) return GSNCCL_SUCCESS;
   MPI_Error_class(code, &kind);
   return kind == MPI_ERR_TRUNCATE ? GSNCCL_ERROR_MISMATCH : GSNCCL_ERROR_MESSAGING;
+}
+
+/* Open MPI writes all of a long message into a receive that is too short for it, as one is when
+ * ranks disagree on an exchange. So there a long message has its length in its tag, and matches no
+ * other's receive. The library then finds the slip when the wait becomes slow. */
+static int tag_of(const Context* context, int channel, int bytes) {
+  enum { SAFE_BYTES = 1024 };
+  const int of_exchange = channel == EXCHANGE_CHANNEL || channel >= GSNCCL_CHANNELS;
+  if (context->lengths == 0 || bytes <= SAFE_BYTES || !of_exchange) return channel;
+  return channel + (GSNCCL_MAX_TAG + 1) * (1 + bytes % context->lengths);
+}
+
+/* An odd number, since most lengths are multiples of a power of two. */
+static int lengths_in_tags(void) {
+  char version[8192]; /* the longest that any MPI writes */
+  int length = 0;
+  int* highest = NULL;
+  int found = 0;
+  MPI_Get_library_version(version, &length);
+  if (strstr(version, "Open MPI") == NULL) return 0;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void*)&highest, &found);
+  const int classes = found ? *highest / (GSNCCL_MAX_TAG + 1) : 0;
+  return classes > 2 ? (classes - 2) | 1 : 0;
 }
 
 /* Starts the message if the communicator exists. Until then the library's first send and receive
@@ -41,9 +68,8 @@ static int try_to_start(Context* context, Request* r) {
   }
   r->started = 1;
   return r->from == NULL
-             ? MPI_Irecv(r->to, r->bytes, MPI_BYTE, r->peer, r->channel, context->comm, &r->request)
-             : MPI_Isend(r->from, r->bytes, MPI_BYTE, r->peer, r->channel, context->comm,
-                         &r->request);
+             ? MPI_Irecv(r->to, r->bytes, MPI_BYTE, r->peer, r->tag, context->comm, &r->request)
+             : MPI_Isend(r->from, r->bytes, MPI_BYTE, r->peer, r->tag, context->comm, &r->request);
 }
 
 /* The library's threads may be in MPI, or about to be, when the program calls MPI_Finalize. That
@@ -110,7 +136,8 @@ static int start(void* context, int32_t peer, int32_t channel, const void* from,
                  size_t bytes, void** handle) {
   Request* request = malloc(sizeof *request);
   if (request == NULL) return GSNCCL_ERROR_MEMORY;
-  *request = (Request){MPI_REQUEST_NULL, 0, peer, channel, (int)bytes, from, to};
+  const int tag = tag_of(context, channel, (int)bytes);
+  *request = (Request){MPI_REQUEST_NULL, 0, peer, tag, (int)bytes, from, to};
   const int status =
       enter(context) ? status_of(try_to_start(context, request)) : GSNCCL_ERROR_STATE;
   leave(context);
@@ -206,6 +233,7 @@ int gsnccl_comm_create_mpi(MPI_Comm mpi, const gsnccl_comm_config* config, gsncc
   }
 
   context->any_thread = takes_any_thread();
+  context->lengths = lengths_in_tags();
   gsnccl_messaging table = {.size = sizeof table,
                             .context = context,
                             .send = send_message,

@@ -15,7 +15,7 @@ class Ledger;
 struct Turns;
 
 // Traffic that has no common order keeps to separate channels. Those from kRelay on each belong to
-// one route, and carry no warnings.
+// one route, and carry no warnings. capi/mpi.c knows the numbers of kExchange and kRelay.
 enum class Traffic : int32_t { kCollective, kExchange, kGrowth, kLedger, kRelay };
 
 class Messenger {

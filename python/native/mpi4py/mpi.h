@@ -26,12 +26,14 @@ typedef int MPI_Delete(MPI_Comm, int, void*, void*);
 
 enum { MPI_SUCCESS = 0 };
 
-#define GSNCCL_MPI_HANDLES(X) X(BYTE) X(COMM_NULL) X(COMM_SELF) X(ERRORS_RETURN) X(REQUEST_NULL)
-#define GSNCCL_MPI_NUMBERS(X) X(ERR_TRUNCATE) X(THREAD_MULTIPLE)
+#define GSNCCL_MPI_HANDLES(X) \
+  X(BYTE) X(COMM_NULL) X(COMM_SELF) X(COMM_WORLD) X(ERRORS_RETURN) X(REQUEST_NULL)
+#define GSNCCL_MPI_NUMBERS(X) X(ERR_TRUNCATE) X(TAG_UB) X(THREAD_MULTIPLE)
 #define GSNCCL_MPI_FUNCTIONS(X)                                              \
   X(Cancel, MPI_Request*)                                                    \
   X(Comm_create_keyval, MPI_Copy*, MPI_Delete*, int*, void*)                 \
   X(Comm_free, MPI_Comm*)                                                    \
+  X(Comm_get_attr, MPI_Comm, int, void*, int*)                               \
   X(Comm_idup, MPI_Comm, MPI_Comm*, MPI_Request*)                            \
   X(Comm_rank, MPI_Comm, int*)                                               \
   X(Comm_set_attr, MPI_Comm, int, void*)                                     \
@@ -40,6 +42,7 @@ enum { MPI_SUCCESS = 0 };
   X(Comm_test_inter, MPI_Comm, int*)                                         \
   X(Error_class, int, int*)                                                  \
   X(Finalized, int*)                                                         \
+  X(Get_library_version, char*, int*)                                        \
   X(Initialized, int*)                                                       \
   X(Irecv, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*)       \
   X(Isend, const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*) \
