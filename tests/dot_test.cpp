@@ -152,17 +152,20 @@ RANK_TEST("a box's dot product leaves out halos, padding and repeated nodes", "[
 
 RANK_TEST("a forest's dot product is over its roots", "[dot][quick]") {
   const int32_t next = (rank.index + 1) % rank.ranks;
-  const std::array<int32_t, 3> index{0, 1, 1};
-  // In two arrays, and then in one.
-  for (const int32_t first : {next, -1}) {
-    const std::array owner{first, first, next};
+  const auto expect = [&](const Indices& owner, const Indices& index, std::vector<bool> counted) {
     gsnccl_plan* made = nullptr;
-    ok(gsnccl_init_forest(rank.comm, 2, 3, owner.data(), index.data(), nullptr, &made));
+    ok(gsnccl_init_forest(rank.comm, std::ssize(counted), std::ssize(owner), owner.data(),
+                          index.data(), nullptr, &made));
     const OwnedPlan plan(made);
-    std::vector<bool> roots{true, true};
-    if (first < 0) roots.push_back(false);
-    check_counts<double>(rank, plan.get(), Counted(rank.ranks, roots));
-  }
+    check_counts<double>(rank, plan.get(), Counted(rank.ranks, counted));
+  };
+  // In two arrays, whether or not a root that has a leaf shares its index with one.
+  expect({next, next, next}, {0, 1, 1}, {true, true});
+  expect({next, next}, {1, 0}, {true, true});
+  expect({next}, {3}, {true, true, true, true});
+  // In one, with its ghosts after the roots or among them.
+  expect({-1, -1, next}, {0, 0, 1}, {true, true});
+  expect({-1, next, -1}, {0, 2, 0}, {true, false, true});
 }
 
 RANK_TEST("one call takes many pairs, of every floating type and with signs", "[dot][quick]") {

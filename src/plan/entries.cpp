@@ -87,7 +87,7 @@ void list_primaries(const Schedule& schedule, int rank, uint8_t* primary) {
 }
 
 int64_t entries_in_dot(const Schedule& schedule) {
-  return schedule.needs_two_arrays ? schedule.transfer_counts[0] : schedule.count;
+  return schedule.counts_roots_only ? schedule.transfer_counts[0] : schedule.count;
 }
 
 EntryMask counted_entries(const Schedule& schedule, int rank) {
@@ -107,7 +107,7 @@ EntryMask counted_entries(const Schedule& schedule, int rank) {
     std::fill_n(mask.begin(), count / kMaskBits, UINT32_MAX);
     for (int64_t entry = count - count % kMaskBits; entry < count; ++entry) set_entry(mask, entry);
   }
-  if (!schedule.needs_two_arrays)
+  if (!schedule.counts_roots_only)
     for_each_copy(schedule, rank, true, [&](uint32_t entry) { clear_entry(mask, entry); });
   return mask;
 }

@@ -140,13 +140,13 @@ bool roots_meet_leaves(const Forest& forest, const Lists& lists) {
 }  // namespace
 
 Schedule schedule_forest(Setup& setup, const Forest& forest) {
-  constexpr uint64_t kNeedsTwoArrays = 1U << kDirections;
+  constexpr uint64_t kNeedsTwoArrays = 1U << kDirections, kHasTwoLengths = 2U << kDirections;
   Schedule schedule;
   schedule.lists = connect(setup, forest);
   schedule.count = std::max(forest.roots, std::ssize(forest.rank));
   schedule.transfer_counts = {forest.roots, std::ssize(forest.rank)};
   schedule.sends_raw_values = true;
-  uint64_t flags = 0;
+  uint64_t flags = forest.roots != std::ssize(forest.rank) ? kHasTwoLengths : 0;
   setup.attempt([&] {
     schedule.peers = peers_in(schedule.lists, setup.rank());
     for (const Direction direction : {kForward, kTransposed}) {
@@ -161,8 +161,9 @@ Schedule schedule_forest(Setup& setup, const Forest& forest) {
     if (roots_meet_leaves(forest, schedule.lists)) flags |= kNeedsTwoArrays;
   });
   flags = setup.agree(flags);
-  schedule.uncopyable = flags & ~kNeedsTwoArrays;
+  schedule.uncopyable = flags % kNeedsTwoArrays;
   schedule.needs_two_arrays = (flags & kNeedsTwoArrays) != 0;
+  schedule.counts_roots_only = flags >= kNeedsTwoArrays;
   return schedule;
 }
 

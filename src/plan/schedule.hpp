@@ -152,6 +152,8 @@ struct Schedule {
   std::array<int64_t, 2> transfer_counts{};
   // For a forest whose roots and leaves would meet in one array, on any rank.
   bool needs_two_arrays = false;
+  // For that forest, and for one that has unequal numbers of roots and leaves on any rank.
+  bool counts_roots_only = false;
   std::vector<int> peers;  // ascending; a is b's peer exactly if b is a's
   std::array<std::shared_ptr<const Flow>, kDirections> flows;  // null for a direction it lacks
   Groups groups;
