@@ -28,8 +28,8 @@ template <LaneKinds kKinds, class Visit>
 GSNCCL_INLINE void with_factors(const Factors& factors, uint32_t lane, const int8_t* signs,
                                 const Visit& visit) {
   constexpr bool kAny = kKinds == LaneKinds::kAny;
-  const Lane x = lane_of<kKinds>(&factors.x, 1, lane, GSNCCL_ADD, signs);
-  const Lane y = lane_of<kKinds>(&factors.y, 1, lane, GSNCCL_ADD, signs);
+  const Lane x = lane_of<kKinds, true>(&factors.x, 1, lane, GSNCCL_ADD, signs);
+  const Lane y = lane_of<kKinds, true>(&factors.y, 1, lane, GSNCCL_ADD, signs);
   if (x.storage == Storage::kWord64) {
     visit(WordAccess<uint64_t, kAny>{x}, WordAccess<uint64_t, kAny>{y});
   } else if (!kAny || x.storage == Storage::kWord32) {

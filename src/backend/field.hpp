@@ -59,8 +59,9 @@ struct Lane {
   uint32_t bytes;  // of one entry, in the field
 };
 
-// The lanes that a build of the kernel has code for. kGeneral adds pieces and a second array, and
-// only kAny has signs, the other kinds of Storage and the operations that are not usual.
+// The lanes that a build of the kernel has code for. kNumbers adds eight bytes and a second array,
+// kGeneral pieces, and kAny signs, the other kinds of Storage and the operations that are not
+// usual.
 enum class LaneKinds : uint8_t { kFourBytes, kNumbers, kGeneral, kAny };
 
 constexpr bool serves(LaneKinds kinds, const Field& field, int op) {
@@ -68,11 +69,11 @@ constexpr bool serves(LaneKinds kinds, const Field& field, int op) {
   if (field.has_signs || storage > Storage::kPieces || !is_usual(field.type.fold, op))
     return kinds == LaneKinds::kAny;
   if (storage == Storage::kWord32 && field.destination == 0) return true;
-  if (storage == Storage::kWord64 && field.destination == 0) return kinds != LaneKinds::kFourBytes;
-  return kinds >= LaneKinds::kGeneral;
+  return kinds >= (storage == Storage::kPieces ? LaneKinds::kGeneral : LaneKinds::kNumbers);
 }
 
-template <LaneKinds kKinds = LaneKinds::kAny>
+// With kInPlace, the fields are known to have no destinations, which saves registers.
+template <LaneKinds kKinds = LaneKinds::kAny, bool kInPlace = false>
 GSNCCL_INLINE Lane lane_of(const Field* fields, uint32_t count, uint32_t lane, int op,
                            const int8_t* signs) {
   constexpr bool kGeneral = kKinds >= LaneKinds::kGeneral;
@@ -81,7 +82,7 @@ GSNCCL_INLINE Lane lane_of(const Field* fields, uint32_t count, uint32_t lane, i
     if (fields[found + left / 2].first_lane <= lane) found += left / 2;
   }
   const Field& field = fields[found];
-  const Field& destination = kGeneral ? fields[found + field.destination] : field;
+  const Field& destination = kInPlace ? field : fields[found + field.destination];
   lane -= field.first_lane;
   const auto locate = [signs](const Field& in, uint32_t component, uint32_t byte) {
     return Strided{in.data + component * in.component_stride + byte, in.entry_stride,

@@ -5,6 +5,9 @@
 
 namespace gsnccl {
 
+constexpr uint32_t kUsualFields = 8;
+constexpr uint32_t kInterleavedFields = 2;  // one, and its destination
+
 // The kernel has one body and several BUILDS. Arguments are copied with every launch, so the usual
 // call does not carry room for 512 fields, and registers are not spent on words that it lacks.
 template <LaneKinds kKindsServed, uint32_t kMostFields>
@@ -12,7 +15,7 @@ struct Build {
   static constexpr LaneKinds kKinds = kKindsServed;
   static constexpr uint32_t kFields = kMostFields;
   // Neighbouring threads take the lanes of one entry, so that their words coalesce.
-  static constexpr bool kInterleaved = kFields == 1;
+  static constexpr bool kInterleaved = kFields == kInterleavedFields;
   // With more bytes in flight, lines leave L2 between their load and their store.
   static constexpr int kBlocksPerSm = kKinds == LaneKinds::kFourBytes ? 5 : 4;
 
@@ -31,13 +34,12 @@ struct Build {
                fields, [&](const Field& field) { return serves(kKinds, field, launch.named_op); });
   }
 
+  template <bool kInPlace = kKinds == LaneKinds::kFourBytes>
   static __device__ __forceinline__ Lane lane(const Arguments& arguments, uint32_t index) {
-    return lane_of<kKinds>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields, index,
-                           arguments.launch.op, arguments.launch.signs);
+    return lane_of<kKinds, kInPlace>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields,
+                                     index, arguments.launch.op, arguments.launch.signs);
   }
 };
-
-constexpr uint32_t kUsualFields = 8;
 
 constexpr uint32_t kAllThreads = 0xffffffff;
 

@@ -129,7 +129,7 @@ __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
 // Calls visit(build) for each, until one returns true. The last serves every call.
 template <class Visit>
 void for_each_build(const Visit& visit) {
-  (void)(visit(Build<LaneKinds::kNumbers, 1>{}) ||
+  (void)(visit(Build<LaneKinds::kNumbers, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
          visit(Build<LaneKinds::kGeneral, 64>{}) || visit(Build<LaneKinds::kAny, kUsualFields>{}) ||

@@ -11,18 +11,24 @@ namespace {
 // Close to the wrap, so that every run crosses it and not only a run of days.
 constexpr uint64_t kFirstRound = UINT32_MAX - 255;
 
-// The call's only field, as words, if each entry's lanes lie side by side.
-std::optional<Field> interleaved_field(const Call& call, int op) {
-  if (call.fields.size() != 1 || call.lanes == 1) return {};
-  Field field = call.fields[0];
+// Turns a field into one of words, if each entry's lanes lie side by side.
+bool interleave(Field& field, uint32_t record, int op) {
   const uint32_t word = field.type.word_bytes;
   if (field.element_size % word != 0 || !Strided{field.data, field.entry_stride}.aligned() ||
-      (field.component_stride != field.element_size && call.record != field.element_size) ||
+      (field.component_stride != field.element_size && record != field.element_size) ||
       (is_pair(field.type.storage) && op == GSNCCL_MUL))
-    return {};
+    return false;
   field.type.storage = word == 8 ? Storage::kWord64 : Storage::kWord32;
   field.component_stride = field.element_size = word;
-  return serves(LaneKinds::kNumbers, field, op) ? std::optional(field) : std::nullopt;
+  return serves(LaneKinds::kNumbers, field, op);
+}
+
+// The call's only field and any destination of it, in `room`, if they are interleaved.
+std::span<const Field> interleaved_fields(const Call& call, int op, std::array<Field, 2>& room) {
+  if (call.lanes == 1 || call.fields.size() != (call.fields[0].destination == 0 ? 1 : 2)) return {};
+  const std::span fields(room.begin(), std::ranges::copy(call.fields, room.begin()).out);
+  const auto as_words = [&](Field& field) { return interleave(field, call.record, op); };
+  return std::ranges::all_of(fields, as_words) ? fields : std::span<Field>();
 }
 
 // Of the widest that is folded.
@@ -77,14 +83,15 @@ class GpuRunner final : public Runner {
     // Only tiles have to look for a first source, so without them the usual builds will do.
     const bool has_tiles = program_.tables.tiles().count > 0;
     const int op = call.op == GSNCCL_FIRST && !has_tiles ? GSNCCL_COPY : call.op;
-    const std::optional<Field> interleaved = interleaved_field(call, op);
-    const std::span fields = interleaved ? std::span(&*interleaved, 1) : std::span(call.fields);
+    std::array<Field, 2> room{};
+    const std::span interleaved = interleaved_fields(call, op, room);
+    const std::span fields = interleaved.empty() ? std::span(call.fields) : interleaved;
     Workload load{.stage_start = flow.stage_start,
                   .tiles = program_.tables.tiles().count,
                   .has_peers = workspace_.peers > 0,
                   .lanes = call.lanes,
                   .word_bytes = word_bytes_of(call),
-                  .interleaved = interleaved.has_value(),
+                  .interleaved = !interleaved.empty(),
                   .sms = kernels.sms,
                   .resident_blocks = kernels.resident_blocks,
                   .ranks_on_gpu = program_.ranks_on_gpu};
