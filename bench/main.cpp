@@ -104,6 +104,8 @@ class CommandLine {
     take_meshes(host);
     take_race(host, kHostContenders);
 
+    take_batches(command("calls", run_calls, "Time a call from C, C++ and gslib (one rank)"));
+
     CLI::App* sweep =
         command("sweep", run_sweep, "Time every feature on untuned inputs (any ranks)");
     list(sweep, "--entries", options_.entries, "About so many on all ranks together")

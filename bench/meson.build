@@ -65,6 +65,7 @@ gsnccl_bench = executable(
   'baselines/stencils.cu',
   'baselines/weighted.cu',
   'commands/assembled.cpp',
+  'commands/calls.cpp',
   'commands/cases.cpp',
   'commands/check.cpp',
   'commands/dot.cpp',
@@ -86,8 +87,10 @@ gsnccl_bench = executable(
   'harness/race.cpp',
   'harness/report.cpp',
   'harness/table.cpp',
+  'sweep/answers.cpp',
   'sweep/problems.cpp',
-  dependencies: [harness_dep, nccl_dep, cli11_dep, json_dep, poisson_dep, dependency('dl')],
+  cpp_args: gslib_names,
+  dependencies: [harness_dep, gsnccl_gslib_dep, nccl_dep, cli11_dep, json_dep, poisson_dep, dependency('dl')],
   kwargs: installed_program,
 )
 
@@ -122,6 +125,7 @@ bench_tests = {
   'transfer': ['3', ['--sizes', '1,77', briefly]],
   'spmv': ['3', briefly],
   'sweep': ['2', ['--entries', '20000', briefly]],
+  'calls': ['1', briefly],
   'scale': ['1', ['--ranks', '3,8', '--elements', '1,2']],
 }
 foreach command, run : get_option('tests').allowed() ? bench_tests : {}

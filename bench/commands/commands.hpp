@@ -45,8 +45,9 @@ inline const Names kLocalContenders{"gsnccl", "two-pass", "row",  "blocked",
                                     "pruned", "stream",   "empty"};
 int run_local(const Options& options);
 
-inline const Names kExchangeContenders{"gsnccl",    "split", "graph", "nccl",    "per-peer",
-                                       "one-group", "empty", "work",  "overlap", "profiled"};
+inline const Names kExchangeContenders{"gsnccl", "split",    "graph",     "graph10",
+                                       "nccl",   "per-peer", "one-group", "empty",
+                                       "work",   "overlap",  "profiled"};
 int run_exchange(const Options& options);
 
 inline const Names kHostsContenders{"gsnccl",    "relay",  "relay-device", "blocking", "nccl",
@@ -91,6 +92,8 @@ inline const Names kHostContenders{"init", "sort", "gsnccl"};
 int run_host(const Options& options);
 
 int run_types(const Options& options);
+
+int run_calls(const Options& options);
 
 int run_sweep(const Options& options);
 

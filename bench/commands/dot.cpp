@@ -97,14 +97,6 @@ class Factor : public CheckedField {
   Promise promised_ = Promise::kNone;
 };
 
-Call in_turn(const Call& first, const Call& second) {
-  if (!first) return {};
-  return [=](const gsnccl_field& field, cudaStream_t stream) {
-    first(field, stream);
-    second(field, stream);
-  };
-}
-
 // What serves both types of one case.
 struct Entrants {
   Plan plan;

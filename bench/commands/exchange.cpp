@@ -28,13 +28,15 @@ Call profiled(Call call) {
 
 int run_exchange(const Options& options) {
   const Gpu gpu = require_gpu();
-  Report report(
-      "exchange", options.json, gpu,
-      {std::string("every rank copies to every other; ") + kTimingLegend,
-       "gsnccl is gsnccl_apply; split is send and wait; graph replays apply; nccl is apply "
-       "forced to NCCL; profiled is apply with the profiler on; per-peer is the Neko design",
-       "overlap is split with work between; hidden is (split + work - overlap) / split; "
-       "x-NAME is gsnccl's speed-up, and nccl-x-NAME that of nccl"});
+  Report report("exchange", options.json, gpu,
+                {std::string("every rank copies to every other; ") + kTimingLegend,
+                 "gsnccl is gsnccl_apply; split is send and wait; graph replays apply, and graph10 "
+                 "ten of them "
+                 "(for each)",
+                 "nccl is apply forced to NCCL; profiled is apply with the profiler on; per-peer "
+                 "is the Neko design",
+                 "overlap is split with work between; hidden is (split + work - overlap) / split; "
+                 "x-NAME is gsnccl's speed-up, and nccl-x-NAME that of nccl"});
   Communicator comm, nccl_comm(GSNCCL_TRANSPORT_NCCL);
   Nccl nccl;
   const Call work = busy_work(options.work_us, gpu.sharers);
@@ -51,6 +53,9 @@ int run_exchange(const Options& options) {
     race.enter("profiled", profiled(plan.apply(GSNCCL_COPY)));
     race.enter("split", plan.split(GSNCCL_COPY));
     if (chosen.wants("graph")) race.enter("graph", replayed(plan.apply(GSNCCL_COPY), *field));
+    if (chosen.wants("graph10")) {
+      race.enter_many("graph10", replayed(repeated(plan.apply(GSNCCL_COPY), 10), *field), 10);
+    }
     if (chosen.wants("nccl")) {
       race.enter("nccl", Plan(halo_plan(nccl_comm, count, pattern.halo)).apply(GSNCCL_COPY));
     }

@@ -2,6 +2,7 @@
 
 #include "commands/commands.hpp"
 #include "harness/report.hpp"
+#include "sweep/dot_field.hpp"
 #include "sweep/machine.hpp"
 #include "sweep/mesh_field.hpp"
 
@@ -40,6 +41,26 @@ double time_at(const std::vector<Result>& steps, double footprint) {
   return a.timing.median + slope * std::max(0.0, footprint - a.footprint);
 }
 
+// Where each array holds a forest's roots and then its leaves, this is a transfer.
+Call exchange_of(const Variant& variant, const Plan& plan, Shapes arrays,
+                 std::optional<int64_t> roots) {
+  const bool split = variant.way == Way::kSplit;
+  if (variant.passed_as != 0) {
+    arrays[0] = {.data = arrays[0].data,
+                 .count = arrays[0].count,
+                 .type = variant.passed_as,
+                 .element_size = bytes_per_entry(arrays[0])};
+  }
+  if (!roots) return split ? plan.split(variant.op) : plan.apply(variant.op, arrays);
+  Shapes from, to;
+  for (const gsnccl_field& array : arrays) {
+    from.push_back(part_of(array, 0, *roots));
+    to.push_back(part_of(array, *roots, array.count - *roots));
+  }
+  if ((variant.op & GSNCCL_TRANSPOSE) != 0) from.swap(to);
+  return split ? plan.split_transfer(variant.op, from, to) : plan.transfer(variant.op, from, to);
+}
+
 // The cases of one size. What they share is made at its first use.
 class Sweep {
  public:
@@ -69,10 +90,6 @@ class Sweep {
     std::optional<Plan> plan;
     Timing set_up;
   };
-  struct Answer {
-    Reference reference;
-    Traffic traffic;
-  };
 
   template <class Key, class T>
   static const T& cached(std::map<Key, T>& cache, Key key, auto make) {
@@ -93,13 +110,11 @@ class Sweep {
     });
   }
 
-  // The tuned input in f32, f64 and three components of f64. A case that needs NCCL or the host is
-  // held against the same there.
+  // The tuned input in f32, f64 and three components of f64. A case that needs NCCL, the relay or
+  // the host is held against the same there.
   const std::vector<Result>& tuned_steps(const Variant& variant) {
     const Input input = tuned_for(variant.input);
-    const Route route = variant.route == Route::kGraphsEndFirst ? Route::kDefault
-                        : variant.route == Route::kMixed        ? Route::kNccl
-                                                                : variant.route;
+    const Route route = tuned_for(variant.route);
     return cached(steps_, {input, route}, [&] {
       const int op = input == Input::kTunedIds ? GSNCCL_ADD : GSNCCL_COPY;
       std::vector<Result> steps;
@@ -110,42 +125,64 @@ class Sweep {
     });
   }
 
-  Timing time(const Variant& variant, const Plan& plan, std::unique_ptr<CheckedField> field) {
-    if (variant.way == Way::kMesh) {
-      MeshField pieces(std::move(field), problem(variant.input).ids);
-      return machine_.time(pieces, pieces.apply(variant.op), pieces.apply(variant.op));
+  Timing time(const Variant& variant, const Plan& plan, const Reference& reference) {
+    const Problem& input = problem(variant.input);
+    const auto field_of = [&](const Reference& values, const Shapes& shapes) {
+      return machine_.field(variant.route, values, shapes);
+    };
+    std::unique_ptr<CheckedField> field = field_of(reference, variant.shapes);
+    const Call call = exchange_of(variant, plan, field->arrays(), input.roots);
+    const auto time_half = [&](const Halves& halves, bool first) {
+      return machine_.time(*field, first ? halves.gather : halves.scatter, halves.both());
+    };
+    switch (variant.way) {
+      case Way::kGraph:
+      case Way::kTenInGraph:
+        return machine_.time_graph(*field, call, variant.way == Way::kGraph ? 1 : 10);
+      case Way::kGather:
+      case Way::kScatter:
+        return time_half(plan.assemble(machine_.memory(variant.route)),
+                         variant.way == Way::kGather);
+      case Way::kToPrimary:
+      case Way::kFromPrimary:
+        return time_half({plan.apply(variant.op | GSNCCL_TRANSPOSE), call},
+                         variant.way == Way::kToPrimary);
+      case Way::kDot:
+      case Way::kApplyDot: {
+        DotField x(std::move(field), variant.shapes, product_with(input, reference), field_of);
+        const Call fused = x.apply_dot(plan, variant.op);
+        return variant.way == Way::kDot ? machine_.time(x, x.dot(plan), in_turn(call, x.dot(plan)))
+                                        : machine_.time(x, fused, fused);
+      }
+      case Way::kMesh: {
+        MeshField pieces(std::move(field), input.ids);
+        return machine_.time(pieces, pieces.apply(variant.op), pieces.apply(variant.op));
+      }
+      default:
+        return machine_.time(*field, call, call);
     }
-    if (variant.way == Way::kGather || variant.way == Way::kScatter) {
-      const Halves halves = plan.assemble(machine_.memory(variant.route));
-      return machine_.time(*field, variant.way == Way::kGather ? halves.gather : halves.scatter,
-                           halves.both());
-    }
-    std::vector<gsnccl_field> arrays = field->arrays();
-    if (variant.way == Way::kRawBytes) {
-      arrays[0] = {.data = arrays[0].data,
-                   .count = arrays[0].count,
-                   .type = GSNCCL_BYTES,
-                   .element_size = bytes_per_entry(arrays[0])};
-    }
-    Call call =
-        variant.way == Way::kSplit ? plan.split(variant.op) : plan.apply(variant.op, arrays);
-    if (variant.way == Way::kGraph) call = replayed(call, *field);
-    return machine_.time(*field, call, call);
   }
 
   Result measure(const Variant& variant) {
     const Problem& input = problem(variant.input);
-    const Answer& answer = cached(answers_, {variant.input, variant.op}, [&] {
-      return Answer{reference_for(input, variant.op, seed_), traffic_of(input, variant.op)};
+    const gsnccl_field& first = variant.shapes[0];
+    const bool narrow = bytes_per_entry(first) < 4 * first.components;
+    const Reference& reference = cached(references_, {variant.input, {variant.op, narrow}}, [&] {
+      return reference_for(input, variant.op, narrow, seed_);
     });
     const Plan& made = *plan(variant.input, variant.route).plan;
-    Result result{
-        variant.name, sum_over_ranks(std::ssize(input.source)), made.transport(),
-        time(variant, made, machine_.field(variant.route, answer.reference, variant.shapes))};
+    const int64_t count = std::ssize(input.source);
+    Result result{variant.name, sum_over_ranks(count), made.transport(),
+                  time(variant, made, reference)};
 
-    Traffic traffic = answer.traffic;
+    Traffic traffic = cached(traffic_, {variant.input, variant.op},
+                             [&] { return traffic_of(input, variant.op); });
     if (variant.way == Way::kGather || variant.way == Way::kScatter) {
-      traffic = {std::ssize(input.source), std::ssize(input.source) + made->assemble().owned};
+      traffic = {count, count + made->assemble().owned};
+    } else if (variant.way == Way::kToPrimary || variant.way == Way::kFromPrimary) {
+      traffic.accesses = traffic.touched;
+    } else if (variant.way == Way::kDot || variant.way == Way::kApplyDot) {
+      traffic = {2 * count, 2 * count + (variant.way == Way::kDot ? 0 : traffic.touched)};
     }
     int bytes = 0;
     for (const gsnccl_field& shape : variant.shapes) bytes += bytes_per_entry(shape);
@@ -161,7 +198,8 @@ class Sweep {
   int seed_;
   std::vector<Result>& results_;
   std::map<Input, Problem> problems_;
-  std::map<std::pair<Input, int>, Answer> answers_;
+  std::map<std::pair<Input, std::pair<int, bool>>, Reference> references_;
+  std::map<std::pair<Input, int>, Traffic> traffic_;
   std::map<std::pair<Input, Route>, TimedPlan> plans_;
   std::map<std::pair<Input, Route>, std::vector<Result>> steps_;
 };

@@ -73,7 +73,7 @@ Row time_transfer(const RaceOptions& options, int32_t size, bool adds, Communica
   const gsnccl_field from = source->descriptor();
   const Plan plan = comm->plan_forest(from.count, forest.rank, forest.index);
   const Call transfer = [&](const gsnccl_field& to, cudaStream_t stream) {
-    gsnccl::check(gsnccl_transfer(plan->get(), &from, &to, 1, op, stream));
+    plan->transfer(from, to, op, stream);
   };
 
   Race race(*field, options);
@@ -182,12 +182,6 @@ Call group_in_place(ncclComm_t comm, const Halo& halo, const Forest& forest) {
   };
 }
 
-gsnccl_field part_of(gsnccl_field field, int64_t first, int64_t count) {
-  field.data = static_cast<double*>(field.data) + first;
-  field.count = field.component_stride = count;
-  return field;
-}
-
 }  // namespace
 
 int run_transfer(const Options& options) {
@@ -224,13 +218,8 @@ int run_spmv(const Options& options) {
   const Plan plan = comm->plan_forest(x.count, forest.rank, forest.index);
 
   Race race(*field, options.race);
-  race.enter("gsnccl", [&](const gsnccl_field&, cudaStream_t stream) {
-    gsnccl::check(gsnccl_transfer(plan->get(), &x, &leaves, 1, GSNCCL_COPY, stream));
-  });
-  race.enter("split", [&](const gsnccl_field&, cudaStream_t stream) {
-    gsnccl::check(gsnccl_nbtransfer(plan->get(), &x, &leaves, 1, GSNCCL_COPY, 0, nullptr, stream));
-    plan->nbwait(GSNCCL_COPY, 0, stream);
-  });
+  race.enter("gsnccl", plan.transfer(GSNCCL_COPY, {x}, {leaves}));
+  race.enter("split", plan.split_transfer(GSNCCL_COPY, {x}, {leaves}));
   const Halo halo = matrix.halo();
   if (comm.on_device() && options.race.wants("one-group")) {
     race.enter("one-group", one_group_copy(nccl.get(), halo));

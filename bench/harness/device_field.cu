@@ -1,5 +1,5 @@
-#include "harness/field.hpp"
 #include "harness/launch.cuh"
+#include "harness/values.hpp"
 
 namespace bench {
 namespace {
@@ -27,8 +27,9 @@ template <class T>
 __global__ void compare_kernel(gsnccl_field array, const int32_t* right, double scale,
                                unsigned long long* wrong) {
   const int64_t i = thread_index();
-  const int in_block = __syncthreads_count(
-      i < array.count && value_of<T>(array, i) != scale * component_scale() * right[i]);
+  const int in_block =
+      __syncthreads_count(i < array.count && static_cast<double>(value_of<T>(array, i)) !=
+                                                 scale * component_scale() * right[i]);
   if (threadIdx.x == 0 && in_block > 0) atomicAdd(wrong, static_cast<unsigned long long>(in_block));
 }
 
@@ -51,7 +52,7 @@ class DeviceField : public CheckedField {
 
   void fill(double scale) override {
     for (const gsnccl_field& array : arrays()) {
-      with_any_data(array, [&]<class T>(T*) {
+      with_any_values(array, [&]<class T>(T*) {
         launch(fill_kernel<T>, grid_of(array), kThreads, stream(), array, input_.data(), scale);
       });
       scale *= 1 << array.components;
@@ -64,7 +65,7 @@ class DeviceField : public CheckedField {
   int64_t count_wrong(bool against_result, double scale) override {
     BENCH_CUDA(cudaMemsetAsync(wrong_.data(), 0, sizeof *wrong_.data(), stream()));
     for (const gsnccl_field& array : arrays()) {
-      with_any_data(array, [&]<class T>(T*) {
+      with_any_values(array, [&]<class T>(T*) {
         launch(compare_kernel<T>, grid_of(array), kThreads, stream(), array,
                (against_result ? result_ : input_).data(), scale, wrong_.data());
       });

@@ -1,5 +1,6 @@
 #include "harness/field.hpp"
 
+#include "harness/values.hpp"
 #include "harness/world.hpp"
 
 namespace bench {
@@ -34,7 +35,7 @@ class HostField : public CheckedField {
   void pair_with(const std::vector<int32_t>& values, double scale, const Visit& visit) const {
     for (const gsnccl_field& array : arrays()) {
       for (int c = 0; c < array.components; ++c, scale *= 2) {
-        with_any_data(array, [&]<class T>(T* data) {
+        with_any_values(array, [&]<class T>(T* data) {
           data += c * array.component_stride;
           for (int64_t i = 0; i < array.count; ++i) {
             visit(data[i * array.entry_stride], static_cast<T>(scale * values[i]));
@@ -51,9 +52,16 @@ class HostField : public CheckedField {
 }  // namespace
 
 Call in_turn(const Call& first, const Call& second) {
+  if (!first) return {};
   return [=](const gsnccl_field& field, cudaStream_t stream) {
     first(field, stream);
     second(field, stream);
+  };
+}
+
+Call repeated(const Call& call, int times) {
+  return [=](const gsnccl_field& field, cudaStream_t stream) {
+    for (int i = 0; i < times; ++i) call(field, stream);
   };
 }
 

@@ -23,7 +23,9 @@ enum class Outcome { kResult, kInput, kNegatedInput };
 
 using Call = std::function<void(const gsnccl_field&, cudaStream_t)>;
 
+// Empty if the first is.
 Call in_turn(const Call& first, const Call& second);
+Call repeated(const Call& call, int times);
 
 // From the field to an assembled vector that the two share, and back.
 struct Halves {
@@ -36,7 +38,19 @@ struct Halves {
 using Shapes = std::vector<gsnccl_field>;
 
 inline int bytes_per_entry(const gsnccl_field& shape) {
-  return shape.components * (shape.type == GSNCCL_F64 || shape.type == GSNCCL_I64 ? 8 : 4);
+  const int type = shape.type;
+  return shape.components * (type == GSNCCL_F64 || type == GSNCCL_I64    ? 8
+                             : type == GSNCCL_F16 || type == GSNCCL_BF16 ? 2
+                             : type == GSNCCL_U8                         ? 1
+                                                                         : 4);
+}
+
+// The entries from `first` on, `count` of them.
+inline gsnccl_field part_of(gsnccl_field field, int64_t first, int64_t count) {
+  const int value_bytes = bytes_per_entry(field) / field.components;
+  field.data = static_cast<char*>(field.data) + first * field.entry_stride * value_bytes;
+  field.count = count;
+  return field;
 }
 
 // Calls `use` with the field's data, as a pointer to its type.

@@ -12,6 +12,8 @@
 
 namespace bench {
 
+constexpr int kTag = 0;
+
 gsnccl_comm_config config_for(gsnccl_transport transport) {
   gsnccl_comm_config config = gsnccl::comm_config();
   config.transport = transport;
@@ -53,10 +55,22 @@ Call Plan::apply(int op, const std::vector<gsnccl_field>& arrays) const {
 
 Call Plan::split(int op, const Call& between) const {
   return [plan = plan_, op, between](const gsnccl_field& field, cudaStream_t stream) {
-    constexpr int kTag = 0;
     plan->nbrecv(kTag);
     plan->nbsend(field, op, kTag, nullptr, stream);
     if (between) between(field, stream);
+    plan->nbwait(op, kTag, stream);
+  };
+}
+
+Call Plan::transfer(int op, const Shapes& from, const Shapes& to) const {
+  return [plan = plan_, op, from, to](const gsnccl_field&, cudaStream_t stream) {
+    plan->transfer(from, to, op, stream);
+  };
+}
+
+Call Plan::split_transfer(int op, const Shapes& from, const Shapes& to) const {
+  return [plan = plan_, op, from, to](const gsnccl_field&, cudaStream_t stream) {
+    plan->nbtransfer(from, to, op, kTag, nullptr, stream);
     plan->nbwait(op, kTag, stream);
   };
 }

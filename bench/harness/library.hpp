@@ -44,6 +44,9 @@ class Plan {
   Call apply(int op, const std::vector<gsnccl_field>& arrays = {}) const;
   // Send, then `between` if there is one, then wait.
   Call split(int op, const Call& between = {}) const;
+  // These ignore the field that they are called with.
+  Call transfer(int op, const Shapes& from, const Shapes& to) const;
+  Call split_transfer(int op, const Shapes& from, const Shapes& to) const;
   // One call, with each f64 component as a field of its own.
   Call copy_as_fields() const;
   // Collective. For adding up one f64 component.

@@ -44,6 +44,11 @@ void Race::enter_part(const std::string& name, Call part, Call whole) {
   contenders_.push_back({name, std::move(part), std::move(whole), Outcome::kResult});
 }
 
+void Race::enter_many(const std::string& name, Call call, int times) {
+  if (!options_.wants(name)) return;
+  contenders_.push_back({name, call, std::move(call), Outcome::kResult, times});
+}
+
 // Repeated sums may overflow within a batch. Infinity costs a GPU or a CPU no more than any value.
 double Race::time_batch(const Contender& contender) {
   field_.fill(1);
@@ -75,7 +80,7 @@ void Race::run() {
   }
   for (int batch = 0; batch < options_.batches; ++batch) {
     for (Contender& contender : contenders_) {
-      contender.seconds.push_back(time_batch(contender) / contender.repetitions);
+      contender.seconds.push_back(time_batch(contender) / contender.repetitions / contender.jobs);
     }
   }
   for (Contender& contender : contenders_) {

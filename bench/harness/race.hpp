@@ -42,6 +42,9 @@ class Race {
   // For a call that does part of a job. `whole` does all of it, and is what gets checked.
   void enter_part(const std::string& name, Call part, Call whole);
 
+  // For a call that does the job `times` over, to the same result. It is timed for each.
+  void enter_many(const std::string& name, Call call, int times);
+
   // Collective. Contenders take turns batch by batch, so that a drifting clock favours none. A
   // batch takes as long as its slowest rank. Each contender is checked before and after.
   void run();
@@ -58,6 +61,7 @@ class Race {
     Call call;
     Call checked;
     Outcome outcome;
+    int jobs = 1;  // in one call
     int64_t repetitions = 1;
     int64_t wrong = 0;
     std::vector<double> seconds{};

@@ -60,6 +60,16 @@ Mesh periodic_box(Extents cells) {
   return grid(cells, cells);
 }
 
+Mesh quadrilaterals(int32_t cells_x, int32_t cells_y) {
+  const Mesh layer = open_box({cells_x, cells_y, 1});
+  Mesh mesh{Shape::kQuadrilateral, layer.vertices / 2, {}};
+  for (int32_t cell = 0; cell < layer.elements(); ++cell) {
+    const auto bottom = layer.corners_of(cell).first(4);
+    mesh.corners.insert(mesh.corners.end(), bottom.begin(), bottom.end());
+  }
+  return mesh;
+}
+
 Mesh tetrahedra(Extents cells) {
   check_extents(cells, 1, 6);
   const Mesh box = open_box(cells);

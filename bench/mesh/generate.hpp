@@ -14,6 +14,9 @@ Mesh open_box(Extents cells);
 // At least three cells each way: with fewer, two edges would have the same vertices.
 Mesh periodic_box(Extents cells);
 
+// An open rectangle.
+Mesh quadrilaterals(int32_t cells_x, int32_t cells_y);
+
 // An open box with six tetrahedra in each cell, and up to 48 at a vertex.
 Mesh tetrahedra(Extents cells);
 

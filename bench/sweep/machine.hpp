@@ -33,10 +33,11 @@ class Machine {
 
   bool can_run(const Variant& variant) const {
     if (variant.way == Way::kMesh) return world_size() == 1;
-    if (!gpu_) return variant.route == Route::kDefault && variant.way != Way::kGraph;
-    return world_size() >= (variant.route == Route::kMixed  ? 3
-                            : variant.route == Route::kNccl ? 2
-                                                            : 1);
+    const bool is_graph = variant.way == Way::kGraph || variant.way == Way::kTenInGraph;
+    if (!gpu_) return variant.route == Route::kDefault && !is_graph;
+    const gsnccl_transport remote = remote_transport(variant.route);
+    if (remote == GSNCCL_TRANSPORT_RELAY && !mpi_takes_threads()) return false;
+    return world_size() >= (is_mixed(variant.route) ? 3 : remote != GSNCCL_TRANSPORT_AUTO ? 2 : 1);
   }
 
   gsnccl_memory memory(Route route) const {
@@ -61,10 +62,11 @@ class Machine {
     if (comms_.contains(route)) return comms_.at(route);
     gsnccl_comm_config config =
         config_for(memory(route) == GSNCCL_MEMORY_HOST ? GSNCCL_TRANSPORT_HOST
-                   : route == Route::kNccl             ? GSNCCL_TRANSPORT_NCCL
-                                                       : GSNCCL_TRANSPORT_AUTO);
+                   : is_mixed(route)                   ? GSNCCL_TRANSPORT_AUTO
+                                                       : remote_transport(route));
+    if (is_mixed(route)) config.remote_transport = remote_transport(route);
     config.graphs_end_first = route == Route::kGraphsEndFirst ? 1 : 0;
-    config.direct_domain = route == Route::kMixed ? world_rank() / 2 : 0;
+    config.direct_domain = is_mixed(route) ? world_rank() / 2 : 0;
     Communicator& made = comms_.try_emplace(route, config).first->second;
     // A first plan connects the ranks, and starts NCCL if they need it.
     std::optional<Plan> first;
@@ -81,6 +83,14 @@ class Machine {
   Timing time(CheckedField& field, const Call& call, const Call& checked) const {
     Race race(field, race_);
     race.enter_part("", call, checked);
+    race.run();
+    return *race.timing("");
+  }
+
+  // For each of so many calls in one graph.
+  Timing time_graph(CheckedField& field, const Call& call, int times) const {
+    Race race(field, race_);
+    race.enter_many("", replayed(repeated(call, times), field), times);
     race.run();
     return *race.timing("");
   }

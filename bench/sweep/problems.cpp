@@ -11,6 +11,7 @@
 #include "mesh/generate.hpp"
 #include "mesh/hash.hpp"
 #include "mesh/partition.hpp"
+#include "sweep/answers.hpp"
 
 namespace bench {
 namespace {
@@ -39,46 +40,32 @@ std::vector<int32_t> unequal_part(const Mesh& mesh) {
   return elements;
 }
 
+// A mesh and an order. The divisors are the points of a cell.
+std::pair<Mesh, int> odd_mesh(Input input, int64_t entries, int seed) {
+  if (input == Input::kTurned) return {turned_hexahedra(odd_extents(entries / 3000, seed)), 4};
+  if (input == Input::kTetrahedra || input == Input::kAnyPartitionTetrahedra) {
+    return {tetrahedra(odd_extents(entries / 336, seed)), 5};
+  }
+  if (input == Input::kQuadrilaterals) {
+    const int side = static_cast<int>(std::sqrt(entries / 49.0)) | 1;
+    return {quadrilaterals(side, side + 2), 6};
+  }
+  return {open_box(odd_extents(entries / 343, seed)), 6};
+}
+
 Points mesh_points(Input input, int64_t entries, int seed) {
   if (input == Input::kTunedIds) {
     const int side = side_of(entries / 512);
     const Topology cube(periodic_box({side, side, side}));
     return number_points(cube, 7, elements_of_part(cube.mesh(), world_rank(), world_size()));
   }
-  // The divisors are the points of a cell.
-  auto [mesh, order] =
-      input == Input::kTurned ? std::pair(turned_hexahedra(odd_extents(entries / 3000, seed)), 4)
-      : input == Input::kTetrahedra ? std::pair(tetrahedra(odd_extents(entries / 336, seed)), 5)
-                                    : std::pair(open_box(odd_extents(entries / 343, seed)), 6);
+  auto [mesh, order] = odd_mesh(input, entries, seed);
   const Topology topology(std::move(mesh));
   std::vector<int32_t> elements = unequal_part(topology.mesh());
   if (input == Input::kShuffledElements) std::ranges::shuffle(elements, generator(seed));
   Points points = number_points(topology, order, elements);
   if (input == Input::kShuffledEntries) std::ranges::shuffle(points.number, generator(seed));
   return points;
-}
-
-// Folds values[i] of all ranks' entries into one value per group, with what `op` stands for.
-std::vector<int32_t> fold_groups(const Points& points, int op, const auto& value_of) {
-  const int32_t identity = op == GSNCCL_MUL   ? 1
-                           : op == GSNCCL_MIN ? INT32_MAX
-                           : op == GSNCCL_MAX ? INT32_MIN
-                                              : 0;
-  std::vector<int32_t> folded(points.distinct, identity);
-  for (size_t i = 0; i < points.number.size(); ++i) {
-    if (points.number[i] == Problem::kAlone) continue;
-    int32_t& group = folded[points.number[i]];
-    const int32_t value = value_of(i).value_or(identity);
-    group = op == GSNCCL_MUL   ? group * value
-            : op == GSNCCL_MIN ? std::min(group, value)
-            : op == GSNCCL_MAX ? std::max(group, value)
-                               : group + value;
-  }
-  reduce_over_ranks(std::span(folded).first(points.first_interior), op == GSNCCL_MUL   ? MPI_PROD
-                                                                    : op == GSNCCL_MIN ? MPI_MIN
-                                                                    : op == GSNCCL_MAX ? MPI_MAX
-                                                                                       : MPI_SUM);
-  return folded;
 }
 
 // Gives each group to one of the ranks that hold it, and makes its first entry there the source.
@@ -121,9 +108,54 @@ Problem subset_of(const Problem& parent) {
   return subset;
 }
 
+// Each leaf is an entry of `leaves`, and each of its groups gets a root on its owner.
+Problem forest_over(Problem leaves) {
+  const std::vector<int32_t> owners = choose_owners(leaves), &number = leaves.points.number;
+  Problem forest{.points = leaves.points};
+  std::vector<int32_t>& entries = forest.points.number;
+  entries.clear();
+  const std::vector<int32_t> root_of = fold_groups(leaves.points, GSNCCL_ADD, [&](size_t i) {
+    if (leaves.source[i] == 0) return 0;
+    entries.push_back(number[i]);
+    return static_cast<int32_t>(entries.size() - 1);
+  });
+  const int64_t roots = std::ssize(entries);
+  forest.roots = roots;
+  std::vector<int32_t> index(number.size());
+  for (size_t i = 0; i < number.size(); ++i) index[i] = root_of[number[i]];
+  entries.insert(entries.end(), number.begin(), number.end());
+  forest.source.assign(roots, 1);
+  forest.source.resize(entries.size());
+  forest.prepare = plan_from(
+      [roots, owners, index](auto& comm) { return comm->plan_forest(roots, owners, index); });
+  return forest;
+}
+
+// One entry in ten is a leaf, like the remote columns of a sparse matrix.
+Problem random_forest(bool in_one_array, int64_t entries, int seed) {
+  const int rank = world_rank(), ranks = world_size();
+  const auto roots = static_cast<int32_t>(entries * 9 / 10 / ranks), groups = roots * ranks;
+  Problem forest{.points = {std::vector<int32_t>(roots), groups, groups},
+                 .source = std::vector<char>(roots, 1),
+                 .roots = in_one_array ? std::nullopt : std::optional<int64_t>(roots)};
+  std::iota(forest.points.number.begin(), forest.points.number.end(), rank * roots);
+  std::vector<int32_t> owners(in_one_array ? roots : 0, -1), index(owners.size());
+  std::mt19937_64 random = generator(seed);
+  for (int32_t leaf = 0; leaf < roots / 9; ++leaf) {
+    const uint64_t below = 1 + random() % roots;
+    owners.push_back(static_cast<int32_t>(random() % ranks));
+    index.push_back(static_cast<int32_t>(random() % below));
+    forest.points.number.push_back(owners.back() * roots + index.back());
+    forest.source.push_back(0);
+  }
+  forest.prepare = plan_from([=](auto& comm) { return comm->plan_forest(roots, owners, index); });
+  return forest;
+}
+
 Problem mesh_problem(Input input, int64_t entries, int seed) {
   Problem problem{.points = mesh_points(input, entries, seed)};
   problem.source.assign(problem.points.number.size(), 1);
+  if (input == Input::kForest) return forest_over(std::move(problem));
   std::vector<int64_t> ids;
   for (const int32_t number : problem.points.number) {
     ids.push_back(input == Input::kTunedIds ? number + 1 : scramble(number + 1));
@@ -137,8 +169,19 @@ Problem mesh_problem(Input input, int64_t entries, int seed) {
     choose_owners(problem);
     for (size_t i = 0; i < ids.size(); ++i) ids[i] *= problem.source[i] != 0 ? 1 : -1;
   }
+  for (size_t i = 0; input == Input::kWithSigns && i < ids.size(); ++i) {
+    problem.signs.push_back(noise(seed, i) % 2 == 0 ? 1 : -1);
+  }
+  gsnccl_plan_config config = gsnccl::plan_config();
+  config.unique = input == Input::kUnique ? 1 : 0;
+  config.any_partition =
+      input == Input::kAnyPartition || input == Input::kAnyPartitionTetrahedra ? 1 : 0;
   problem.ids = ids;
-  problem.prepare = plan_from([ids = std::move(ids)](auto& comm) { return comm->plan_ids(ids); });
+  problem.prepare = plan_from([ids = std::move(ids), signs = problem.signs, config](auto& comm) {
+    gsnccl::Plan plan = comm->plan_ids(ids, config);
+    if (!signs.empty()) plan.set_signs(signs);
+    return plan;
+  });
   return problem;
 }
 
@@ -178,23 +221,42 @@ Problem lists_problem(bool tuned, int64_t entries, int seed) {
 
 gsnccl_box odd_box(Input input, int64_t entries, int seed) {
   const Extents cells = odd_extents(entries, seed);
-  const bool plane = input == Input::kPlane;
+  const bool plane = input == Input::kPlane, mirrored = input == Input::kMirrored;
+  const int32_t nodal = input == Input::kNodal ? 1 : 0;
   const int64_t side = std::llround(std::sqrt(entries)) | 1;
   return {.size = sizeof(gsnccl_box),
           .dimensions = plane ? 2 : 3,
           .order = GSNCCL_ORDER_FORTRAN,
           .corners = input == Input::kFaces ? 0 : 1,
-          .periodic = {1, 0, 1},
+          .periodic = {mirrored ? 0 : 1, 0, 1},
           .below = {1, 2, plane ? 0 : 3},
           .above = {2, 1, plane ? 0 : 3},
           .padding = {3, 0, 0},
-          .extent = {plane ? side : cells[0], plane ? side + 2 : cells[1], plane ? 1 : cells[2]}};
+          .extent = {plane ? side : cells[0], plane ? side + 2 : cells[1], plane ? 1 : cells[2]},
+          .lower_end = {mirrored ? GSNCCL_END_MIRROR : 0, mirrored ? GSNCCL_END_MIRROR : 0},
+          .upper_end = {mirrored ? GSNCCL_END_REFLECT : 0},
+          .nodal = {nodal, nodal, nodal}};
+}
+
+// The cells or nodes of the whole grid along an axis.
+int64_t points_along(const gsnccl_box& box, int axis) {
+  return box.extent[axis] + (box.periodic[axis] == 0 ? box.nodal[axis] : 0);
+}
+
+// Which of those a place stands for, which may lie a little beyond an end; or else -1.
+int64_t image_of(const gsnccl_box& box, int axis, int64_t place) {
+  const int64_t points = points_along(box, axis);
+  if (box.periodic[axis] != 0) return (place % points + points) % points;
+  if (place < 0) return box.lower_end[axis] == GSNCCL_END_MIRROR ? -place : -1;
+  if (place < points) return place;
+  return box.upper_end[axis] == GSNCCL_END_REFLECT ? 2 * points - 1 - place : -1;
 }
 
 // A group is a cell of the whole grid, with the halo cells that stand for it.
 Problem box_problem(const gsnccl_box& box) {
   const gsnccl_block block = gsnccl::block(box, world_size(), world_rank());
-  const auto cells = static_cast<int32_t>(box.extent[0] * box.extent[1] * box.extent[2]);
+  const auto cells =
+      static_cast<int32_t>(points_along(box, 0) * points_along(box, 1) * points_along(box, 2));
   Problem problem{.points = {std::vector(block.count, Problem::kAlone), cells, cells},
                   .source = std::vector<char>(block.count),
                   .prepare = plan_from([box](auto& comm) { return comm->plan_box(box); })};
@@ -205,28 +267,18 @@ Problem box_problem(const gsnccl_box& box) {
       problem.source[entry] = static_cast<char>(outside == 0);
       return;
     }
-    const int64_t extent = box.extent[axis];
+    // A block's last plane of nodes belongs to the next block, if there is one.
+    const bool has_next = box.periodic[axis] != 0 || block.position[axis] + 1 < block.grid[axis];
+    const int64_t owned = block.extent[axis] - (has_next ? box.nodal[axis] : 0);
     for (int64_t i = -box.below[axis]; i < block.extent[axis] + box.above[axis]; ++i) {
-      const int64_t global = block.offset[axis] + i, wrapped = (global % extent + extent) % extent;
-      if (global != wrapped && box.periodic[axis] == 0) continue;
-      self(self, axis + 1, entry + i * block.stride[axis], cell * extent + wrapped,
-           outside + (i < 0 || i >= block.extent[axis] ? 1 : 0));
+      const int64_t image = image_of(box, axis, block.offset[axis] + i);
+      if (image < 0) continue;
+      self(self, axis + 1, entry + i * block.stride[axis], cell * points_along(box, axis) + image,
+           outside + (i < 0 || i >= owned ? 1 : 0));
     }
   };
   walk(walk, 0, block.first, 0, 0);
   return problem;
-}
-
-struct Role {
-  bool contributes, receives;
-};
-
-// Where a plan that is not from ids folds what arrives, groups must be pairs.
-Role role_of(const Problem& problem, size_t entry, int op) {
-  const bool source = problem.source[entry] != 0;
-  if ((op & GSNCCL_TRANSPOSE) != 0) return {true, source};
-  if (!problem.ids.empty()) return {source, true};
-  return {source || op != GSNCCL_COPY, !source};
 }
 
 }  // namespace
@@ -243,42 +295,8 @@ Problem make_problem(Input input, int64_t entries, int seed) {
   }
   if (input > Input::kTunedBox) return box_problem(odd_box(input, entries, seed));
   if (input >= Input::kTunedLists) return lists_problem(input == Input::kTunedLists, entries, seed);
+  if (input > Input::kForest) return random_forest(input == Input::kForestInOne, entries, seed);
   return mesh_problem(input, entries, seed);
-}
-
-Reference reference_for(const Problem& problem, int op, int seed) {
-  const int operation = op & ~GSNCCL_TRANSPOSE, stream = world_rank() + seed * world_size();
-  const std::vector<int32_t>& number = problem.points.number;
-  Reference reference{.input = std::vector<int32_t>(number.size()),
-                      .scales = operation != GSNCCL_MUL};
-  for (size_t i = 0; i < number.size(); ++i) {
-    const auto random = static_cast<int32_t>(noise(stream, i) % 1024);
-    // Few factors are 2, so that products stay small.
-    reference.input[i] = reference.scales ? random - 512 : random < 128 ? 2 : random % 2 * 2 - 1;
-  }
-  const std::vector<int32_t> folded = fold_groups(problem.points, operation, [&](size_t i) {
-    return role_of(problem, i, op).contributes ? std::optional(reference.input[i]) : std::nullopt;
-  });
-  reference.result = reference.input;
-  for (size_t i = 0; i < number.size(); ++i) {
-    if (number[i] == Problem::kAlone || !role_of(problem, i, op).receives) continue;
-    reference.result[i] = folded[number[i]];
-  }
-  return reference;
-}
-
-Traffic traffic_of(const Problem& problem, int op) {
-  const std::vector<int32_t> copies =
-      fold_groups(problem.points, GSNCCL_ADD, [](size_t) { return std::optional(1); });
-  Traffic traffic;
-  for (size_t i = 0; i < problem.source.size(); ++i) {
-    const int32_t number = problem.points.number[i];
-    if (number == Problem::kAlone || copies[number] == 1) continue;
-    const Role role = role_of(problem, i, op);
-    ++traffic.touched;
-    traffic.accesses += role.contributes && role.receives ? 2 : 1;
-  }
-  return traffic;
 }
 
 }  // namespace bench

@@ -14,14 +14,24 @@ enum class Input {
   kShuffledEntries,
   kTurned,
   kTetrahedra,
+  kQuadrilaterals,
   kSigned,  // one positive copy of each id
+  kUnique,
+  kWithSigns,
+  kAnyPartition,
+  kAnyPartitionTetrahedra,
   kGhosts,
   kSubset,
-  kTunedLists,  // equal messages, in runs of entries
-  kLists,       // unequal messages, from entries at random
-  kTunedBox,    // periodic cubes with corners
-  kBox,         // odd extents, unequal widths, padding, an open axis, Fortran's order
+  kForest,        // from the owned points of kIds to all of its entries
+  kRandomForest,  // leaves pick any rank's roots, and the low ones most often
+  kForestInOne,   // the same, with roots and leaves in one array
+  kTunedLists,    // equal messages, in runs of entries
+  kLists,         // unequal messages, from entries at random
+  kTunedBox,      // periodic cubes with corners
+  kBox,           // odd extents, unequal widths, padding, an open axis, Fortran's order
   kFaces,
+  kNodal,
+  kMirrored,
   kPlane
 };
 
@@ -34,22 +44,13 @@ struct Problem {
   Points points;             // each entry's group, or kAlone
   std::vector<char> source;  // whether it contributes, when not transposed
   std::vector<int64_t> ids;  // only for a plan from ids
+  std::vector<int8_t> signs;
+  std::optional<int64_t> roots;  // of a forest in two arrays; its leaves follow them here
   // Does what must come before the set-up that is timed, and returns that.
   std::function<std::function<Plan()>(Communicator&)> prepare;
 };
 
-// These are collective.
-
-// With about `entries` on all ranks together.
+// Collective. With about `entries` on all ranks together.
 Problem make_problem(Input input, int64_t entries, int seed);
-
-Reference reference_for(const Problem& problem, int op, int seed);
-
-// This rank's entries that an exchange cannot avoid.
-struct Traffic {
-  int64_t touched = 0;
-  int64_t accesses = 0;  // reads and writes
-};
-Traffic traffic_of(const Problem& problem, int op);
 
 }  // namespace bench

@@ -79,7 +79,7 @@ TABLES = {
     "hardware": hardware,
     "exchange": table(
         r"exchange-\d+",
-        "ranks doubles gsnccl split graph x-one-group x-fused",
+        "ranks doubles gsnccl split graph graph10 x-one-group x-fused",
         where(doubles=(500, 6500, 50000)),
     ),
     "hosts": table(
