@@ -1,7 +1,8 @@
-/* gsnccl-lost-rank dies|stops|exits host|apart|device: the last of three processes goes missing,
- * and the others must find out within GSNCCL_TIMEOUT. They use no MPI, whose launcher would end
- * them all. Every process keeps all the sockets open, so no closed one gives the loss away. With
- * `apart` they share no memory, so host memory travels in messages. */
+/* gsnccl-lost-rank dies|stops|exits|aborts host|apart|device: the last of three processes goes
+ * missing, and the others must find out: at once if it aborts, and else within GSNCCL_TIMEOUT. They
+ * use no MPI, whose launcher would end them all. Every process keeps all the sockets open, so no
+ * closed one gives the loss away. With `apart` they share no memory, so host memory travels in
+ * messages. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): libc reads it */
 #include <math.h>
 #include <signal.h>
@@ -28,6 +29,14 @@ static int run_rank(int rank, const char* fate, const char* where) {
   EXPECT(sum == RANKS);
   gsnccl_plan* second = share_all(comm); /* so all have finished that exchange */
 
+  if (strcmp(fate, "aborts") == 0) {
+    if (rank == LOST) check(gsnccl_comm_abort(comm));
+    EXPECT(add_ones(comm, plan, on_device, &sum) == GSNCCL_ERROR_ABORTED);
+    check(gsnccl_free(second));
+    check(gsnccl_free(plan));
+    check(gsnccl_comm_free(comm));
+    return EXIT_SUCCESS;
+  }
   if (rank == LOST) {
     if (strcmp(fate, "exits") != 0) raise(strcmp(fate, "stops") == 0 ? SIGSTOP : SIGKILL);
     return EXIT_SUCCESS; /* without freeing anything */
@@ -56,7 +65,7 @@ int main(int argc, char** argv) {
   EXPECT(argc == 3);
   const int own = fork_ranks(processes);
   if (own != PARENT) return run_rank(own, argv[1], argv[2]);
-  const int exits = strcmp(argv[1], "exits") == 0;
+  const int exits = strcmp(argv[1], "exits") == 0 || strcmp(argv[1], "aborts") == 0;
   int wrong = 0;
   for (int rank = 0; rank < RANKS; ++rank) {
     const int killed = rank == LOST && !exits;

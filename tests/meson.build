@@ -151,7 +151,7 @@ runs = {
   '2 threads, allocations': ['threads', 0, ['--threads', '2', '[allocations]']],
   '2 threads, allocations between hosts': ['threads', 0, ['--threads', '2', '--transport', 'apart', '[allocations]']],
   '3 threads, faults': ['threads', 0, ['--threads', '3', '[faults],[slips]', '--cases', '14']],
-  '3 threads, faults on 2 hosts': ['threads', 0, ['--threads', '3', '--transport', 'mixed', '[faults]']],
+  '3 threads, faults on 2 hosts': ['threads', 0, ['--threads', '3', '--transport', 'mixed', '[faults],[slips]', '--cases', '14']],
   '13 threads': ['threads', 0, ['--threads', '13', '[wide],[property]', '--cases', '10']],
   '67 threads': ['threads', 0, ['--threads', '67', '[wide]']],
   'reductions on 8 threads': ['threads', 0, ['--threads', '8', '[log]']],
@@ -184,7 +184,7 @@ foreach name, run : runs
 endforeach
 
 lost_rank = executable('gsnccl-lost-rank', 'lost_rank.c', dependencies: [gsnccl_dep, cuda_dep])
-foreach fate : ['dies', 'stops', 'exits']
+foreach fate : ['dies', 'stops', 'exits', 'aborts']
   test('a rank ' + fate, lost_rank, args: [fate, 'host'], env: ['GSNCCL_TIMEOUT=2'], suite: 'host')
   test('a rank ' + fate + ' on another host', lost_rank, args: [fate, 'apart'], env: ['GSNCCL_TIMEOUT=2'], suite: 'host')
 endforeach

@@ -94,6 +94,12 @@ void Messenger::warn_contacts() noexcept {
       }
     }
   }
+  // A table may move a message only while it is tested. But a failed rank waits for no other.
+  const auto is_gone = [this](void* request) {
+    int done = 0;
+    return table_.test(table_.context, request, &done) != 0 || done != 0;
+  };
+  for (int poll = 0; poll < kEagerPolls; ++poll) std::erase_if(warnings_, is_gone);
 }
 
 void Messenger::cancel_requests() noexcept {

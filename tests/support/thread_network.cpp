@@ -29,7 +29,8 @@ struct Endpoint {
   int rank = 0;
   std::vector<Endpoint>* all = nullptr;
   std::mutex mutex;
-  std::vector<Request*> unmatched;  // messages to this rank, oldest first
+  std::vector<Request*> unmatched;                  // messages to this rank, oldest first
+  std::vector<std::unique_ptr<Request>> cancelled;  // sends among those, which may still arrive
 };
 
 Endpoint& enter(void* context) {
@@ -93,10 +94,15 @@ int receive(void* context, int32_t peer, int32_t channel, void* data, size_t byt
 
 void discard(void* context, void* handle) {
   Endpoint& self = enter(context);
-  const std::unique_ptr<Request> request(static_cast<Request*>(handle));
+  const UnwatchedAllocations unwatched;
+  std::unique_ptr<Request> request(static_cast<Request*>(handle));
   Endpoint& receiver = (*self.all)[request->to];
   const std::scoped_lock lock(receiver.mutex);
-  std::erase(receiver.unmatched, request.get());
+  if (request->source != nullptr && request->progress == Progress::kWaiting) {
+    receiver.cancelled.push_back(std::move(request));
+  } else {
+    std::erase(receiver.unmatched, request.get());
+  }
   --self.port.open_requests;
 }
 

@@ -1,5 +1,6 @@
 // A gsnccl_messaging between threads of one process. It is as unforgiving as the header allows: a
-// send finishes only once it is received, and a callback that breaks a rule fails the test.
+// send finishes only once it is received, and a callback that breaks a rule fails the test. As in
+// MPI, a cancelled send can still be received, which is how a failed rank's last words arrive.
 #pragma once
 
 #include <gsnccl.h>
