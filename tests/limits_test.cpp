@@ -66,6 +66,15 @@ RANK_TEST("too many entries are refused before any rank reads its input", "[bad]
         [&] { return gsnccl_init_ghosts(rank.comm, count, ids, numbers, nullptr, &plan); }, words);
     expect_cheap_refusal(
         [&] { return gsnccl_init_subset(parent.get(), count, numbers, nullptr, &plan); }, words);
+    const auto forest = [&](int64_t roots, int64_t leaves) {
+      return gsnccl_init_forest(rank.comm, roots, leaves, numbers, numbers, nullptr, &plan);
+    };
+    expect_cheap_refusal([&] { return forest(count, kMostEntries); },
+                         {"roots", words[1], words[2]});
+    expect_cheap_refusal([&] { return forest(kMostEntries, count); },
+                         {"leaves", words[1], words[2]});
+    expect_cheap_refusal(
+        [&] { return gsnccl_set_signs(parent.get(), too_many, input.as<int8_t>()); }, words);
   }
   Exchange(parent).apply_and_check();
 }
@@ -143,13 +152,19 @@ RANK_TEST("too many fields are refused before one is read", "[bad][caps]") {
   const Untouchable input;
   const auto* fields = input.as<gsnccl_field>();
   const Plan plan(rank, shared_and_local(rank.ranks, 3));
+  const Plan lists(rank, ring(rank.ranks, 3));
   gsnccl_plan* p = plan.get();
+  auto* result = input.as<double>();
   ok(gsnccl_assemble(p));
   for (const int n : {GSNCCL_MAX_FIELDS + 1, INT32_MAX}) {
     const std::vector<std::string> words{"nfields", std::to_string(n), "512"};
     expect_cheap_refusal([&] { return gsnccl_apply(p, fields, n, GSNCCL_ADD, nullptr); }, words);
     expect_cheap_refusal(
         [&] { return gsnccl_nbsend(p, fields, n, GSNCCL_ADD, 0, nullptr, nullptr); }, words);
+    expect_cheap_refusal(
+        [&] { return gsnccl_apply_dot(p, fields, fields, n, GSNCCL_ADD, result, nullptr); }, words);
+    expect_cheap_refusal([&] { return gsnccl_dot(p, fields, fields, n, result, nullptr); },
+                         {words[1], words[2]});
   }
   for (const int n : {GSNCCL_MAX_FIELDS / 2 + 1, INT32_MAX}) {
     const std::vector<std::string> words{"nfields", std::to_string(n), "256"};
@@ -157,6 +172,9 @@ RANK_TEST("too many fields are refused before one is read", "[bad][caps]") {
                          words);
     expect_cheap_refusal([&] { return gsnccl_scatter(p, fields, fields, n, GSNCCL_COPY, nullptr); },
                          words);
+    expect_cheap_refusal(
+        [&] { return gsnccl_transfer(lists.get(), fields, fields, n, GSNCCL_COPY, nullptr); },
+        words);
   }
   Exchange(plan).apply_and_check();
 }
