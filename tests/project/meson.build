@@ -42,6 +42,7 @@ uses = {
   'plugin hosts and MPI applications': ['hosts', 'project', 120],
   'Python': ['python', 'project', 120],
   'Fortran': ['fortran', 'project', 300],
+  'programs of version 0.1.0': ['released', 'project', 300],
   'gslib programs': ['gslib', 'project', 300],
   'recipes for moving over': ['moving', 'project', 300],
   'Poisson solver': ['solver', 'project', 300],
