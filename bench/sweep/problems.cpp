@@ -54,7 +54,7 @@ std::pair<Mesh, int> odd_mesh(Input input, int64_t entries, int seed) {
 }
 
 Points mesh_points(Input input, int64_t entries, int seed) {
-  if (input == Input::kTunedIds) {
+  if (input == Input::kTunedIds || input == Input::kTunedForest) {
     const int side = side_of(entries / 512);
     const Topology cube(periodic_box({side, side, side}));
     return number_points(cube, 7, elements_of_part(cube.mesh(), world_rank(), world_size()));
@@ -155,7 +155,7 @@ Problem random_forest(bool in_one_array, int64_t entries, int seed) {
 Problem mesh_problem(Input input, int64_t entries, int seed) {
   Problem problem{.points = mesh_points(input, entries, seed)};
   problem.source.assign(problem.points.number.size(), 1);
-  if (input == Input::kForest) return forest_over(std::move(problem));
+  if (input >= Input::kTunedForest) return forest_over(std::move(problem));
   std::vector<int64_t> ids;
   for (const int32_t number : problem.points.number) {
     ids.push_back(input == Input::kTunedIds ? number + 1 : scramble(number + 1));
@@ -284,9 +284,10 @@ Problem box_problem(const gsnccl_box& box) {
 }  // namespace
 
 Input tuned_for(Input input) {
-  return input >= Input::kTunedBox     ? Input::kTunedBox
-         : input >= Input::kTunedLists ? Input::kTunedLists
-                                       : Input::kTunedIds;
+  return input >= Input::kTunedBox      ? Input::kTunedBox
+         : input >= Input::kTunedLists  ? Input::kTunedLists
+         : input >= Input::kTunedForest ? Input::kTunedForest
+                                        : Input::kTunedIds;
 }
 
 Problem make_problem(Input input, int64_t entries, int seed) {

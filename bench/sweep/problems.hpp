@@ -22,7 +22,8 @@ enum class Input {
   kAnyPartitionTetrahedra,
   kGhosts,
   kSubset,
-  kForest,        // from the owned points of kIds to all of its entries
+  kTunedForest,   // from the owned points of kTunedIds to all of its entries
+  kForest,        // the same for kIds
   kRandomForest,  // leaves pick any rank's roots, and the low ones most often
   kForestInOne,   // the same, with roots and leaves in one array
   kTunedLists,    // equal messages, in runs of entries
