@@ -1,7 +1,5 @@
 // Forests and boxes beside PETSc's star forest, which it calls directly.
 #include <petscdmda.h>
-#include <petscdmplex.h>
-#include <petscsf.h>
 
 #include <algorithm>
 #include <map>
@@ -10,6 +8,7 @@
 
 #include "harness/world.hpp"
 #include "rivals/duel.hpp"
+#include "rivals/petsc_forests.hpp"
 
 namespace bench {
 namespace {
@@ -26,10 +25,6 @@ constexpr std::array kVariants{
     Variant{"reduce or i32", GSNCCL_OR | kBack, GSNCCL_I32},
     Variant{"reduce add 4", GSNCCL_ADD | kBack, GSNCCL_F64, 4},
 };
-
-void ok(PetscErrorCode code) {
-  if (code != PETSC_SUCCESS) throw std::runtime_error("PETSc has failed");
-}
 
 // With one array, `plan` exchanges in place. Otherwise they are the roots and the leaves.
 void duel_on(Duels& duels, const Duels::Case& c, PetscSF sf, const gsnccl::Plan& plan) {
@@ -67,16 +62,7 @@ void duel_on(Duels& duels, const Duels::Case& c, PetscSF sf, const gsnccl::Plan&
 
 void duel_on_forest(Duels& duels, const std::string& name, PetscSF sf, bool is_small = false) {
   if (!duels.wants(name, kVariants)) return;
-  PetscInt roots = 0, leaves = 0, last = 0;
-  const PetscInt* local = nullptr;
-  const PetscSFNode* remote = nullptr;
-  ok(PetscSFGetGraph(sf, &roots, &leaves, &local, &remote));
-  ok(PetscSFGetLeafRange(sf, nullptr, &last));
-  std::vector<int32_t> rank(std::max(last + 1, 0), -1), index(rank.size());
-  for (PetscInt k = 0; k < leaves; ++k) {
-    rank[local != nullptr ? local[k] : k] = remote[k].rank;
-    index[local != nullptr ? local[k] : k] = remote[k].index;
-  }
+  const auto [roots, rank, index] = forest_of(sf);
   duel_on(duels, {name, {roots, std::ssize(rank)}, is_small}, sf,
           duels.comm().plan_forest(roots, rank, index));
 }
@@ -107,33 +93,9 @@ void plex(Duels& duels, PetscInt side, PetscInt overlap) {
   const std::string name = "DMPlex " + std::to_string(side) + "^3+" + std::to_string(overlap);
   const auto is_wanted = [&](const char* part) { return duels.wants(name + part, kVariants); };
   if (!is_wanted(" migration") && !is_wanted(" points") && !is_wanted(" section")) return;
-  const std::array faces{side, side, side};
-  DM whole = nullptr, dm = nullptr;
-  PetscSF sf = nullptr;
-  ok(DMPlexCreateBoxMesh(PETSC_COMM_WORLD, 3, PETSC_FALSE, faces.data(), nullptr, nullptr, nullptr,
-                         PETSC_TRUE, 0, PETSC_TRUE, &whole));
-  ok(DMPlexDistribute(whole, overlap, &sf, &dm));
-  // One rank has nothing to distribute.
-  if (dm == nullptr) {
-    std::swap(dm, whole);
-  } else {
-    duel_on_forest(duels, name + " migration", sf);
-    ok(PetscSFDestroy(&sf));
-    ok(DMGetPointSF(dm, &sf));
-    duel_on_forest(duels, name + " points", sf);
-  }
-  // Cubic elements.
-  const PetscInt components = 1;
-  const std::array<PetscInt, 4> values_per_point{1, 2, 4, 8};
-  PetscSection section = nullptr;
-  ok(DMSetNumFields(dm, 1));
-  ok(DMPlexCreateSection(dm, nullptr, &components, values_per_point.data(), 0, nullptr, nullptr,
-                         nullptr, nullptr, &section));
-  ok(DMSetLocalSection(dm, section));
-  ok(DMGetSectionSF(dm, &sf));
-  duel_on_forest(duels, name + " section", sf);
-  ok(PetscSectionDestroy(&section));
-  for (DM* made : {&dm, &whole}) ok(DMDestroy(made));
+  for_each_plex_forest({side, side, side}, overlap, [&](PetscSF sf, const std::string& part) {
+    duel_on_forest(duels, name + ' ' + part, sf);
+  });
 }
 
 // From a global vector to a local one, which copies the interior too.

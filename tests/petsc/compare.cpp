@@ -1,7 +1,6 @@
 // Forests and boxes give the values that PETSc gives. These are small integers, so that the order
 // of a fold does not matter.
 #include <petscdmda.h>
-#include <petscdmplex.h>
 #include <petscdmstag.h>
 
 #include <algorithm>
@@ -24,21 +23,6 @@ Values values_of(Vec vector) {
   Values values(data, data + size);
   ok(VecRestoreArrayRead(vector, &data));
   return values;
-}
-
-Forest forest_of(PetscSF sf) {
-  PetscInt roots = 0, leaves = 0, last = 0;
-  const PetscInt* local = nullptr;
-  const PetscSFNode* remote = nullptr;
-  ok(PetscSFGetGraph(sf, &roots, &leaves, &local, &remote));
-  ok(PetscSFGetLeafRange(sf, nullptr, &last));
-  Forest forest{roots, std::vector<int32_t>(last + 1, -1), std::vector<int32_t>(last + 1)};
-  for (PetscInt k = 0; k < leaves; ++k) {
-    const PetscInt leaf = local != nullptr ? local[k] : k;
-    forest.rank[leaf] = remote[k].rank;
-    forest.index[leaf] = remote[k].index;
-  }
-  return forest;
 }
 
 // Where a PETSc array has the points of one field: `width` values per point, and ours at `slot`.
@@ -145,34 +129,10 @@ void Comparison::ghosts(PetscSF sf) {
 }
 
 void Comparison::plex(int overlap) {
-  const Triple faces{4, 3, 5};
-  DM dm = nullptr, distributed = nullptr;
-  PetscSF sf = nullptr;
-  ok(DMPlexCreateBoxMesh(PETSC_COMM_WORLD, 3, PETSC_FALSE, faces.data(), nullptr, nullptr, nullptr,
-                         PETSC_TRUE, 0, PETSC_TRUE, &dm));
-  ok(DMPlexDistribute(dm, overlap, &sf, &distributed));
-  // One rank has nothing to distribute.
-  if (distributed != nullptr) {
-    forest(sf, "a DMPlex's migration");
-    ok(PetscSFDestroy(&sf));
-    ok(DMDestroy(&dm));
-    dm = distributed;
-    ok(DMGetPointSF(dm, &sf));
-    forest(sf, "a DMPlex's points");
-    ghosts(sf);
-  }
-  // Cubic elements.
-  const PetscInt components = 1;
-  const std::array<PetscInt, 4> values_per_point{1, 2, 4, 8};
-  PetscSection section = nullptr;
-  ok(DMSetNumFields(dm, 1));
-  ok(DMPlexCreateSection(dm, nullptr, &components, values_per_point.data(), 0, nullptr, nullptr,
-                         nullptr, nullptr, &section));
-  ok(DMSetLocalSection(dm, section));
-  ok(DMGetSectionSF(dm, &sf));
-  forest(sf, "a DMPlex's section");
-  ok(PetscSectionDestroy(&section));
-  ok(DMDestroy(&dm));
+  bench::for_each_plex_forest({4, 3, 5}, overlap, [&](PetscSF sf, const std::string& part) {
+    forest(sf, "a DMPlex's " + part);
+    if (part == "points") ghosts(sf);
+  });
 }
 
 // PETSc multiplies the two blocks of each rank's rows, and a forest takes its scatter's place.

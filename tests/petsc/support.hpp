@@ -2,22 +2,15 @@
 #pragma once
 
 #include <gsnccl_mpi.h>
-#include <petscsf.h>
 
 #include <cstdio>
 #include <gsnccl.hpp>
-#include <vector>
 
-// PETSc has printed the cause by now.
-inline void ok(PetscErrorCode code) {
-  if (code != PETSC_SUCCESS) MPI_Abort(MPI_COMM_WORLD, 1);
-}
+#include "../../bench/rivals/petsc_forests.hpp"
 
-// The arguments of gsnccl_init_forest.
-struct Forest {
-  int64_t roots;
-  std::vector<int32_t> rank, index;
-};
+using bench::Forest;
+using bench::forest_of;
+using bench::ok;
 
 // Returns run(a communicator for host memory), with PETSc started.
 inline int with_petsc(int argc, char** argv, int (*run)(const gsnccl::Comm&)) {
