@@ -108,10 +108,10 @@ int run_check(const Options& options) {
                              " answers for " + std::to_string(case_count) + " cases");
   }
   const Cases cases(options);
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
-  const bool on_device = comm->info().device >= 0;
-  Report report("check", options.json, on_device ? gpu : std::nullopt,
+  const std::optional<Gpu> gpu = select_gpu_for(comm);
+  const bool on_device = gpu.has_value();
+  Report report("check", options.json, gpu,
                 {on_device ? "in host and in device memory"
                            : std::string("in host memory only: ") + comm->info().host_only_reason,
                  "distinct and multiplicities come from adding ones, and must match the mesh's own "

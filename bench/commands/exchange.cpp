@@ -72,8 +72,7 @@ int run_exchange(const Options& options) {
                    .add("peers", plan.transport())
                    .add_timings(race, kExchangeContenders)
                    .add("hidden", hidden_share(race))
-                   .add_ratio("x-per-peer", race.best({"per-peer"}), race.best({"gsnccl"}))
-                   .add_ratio("x-one-group", race.best({"one-group"}), race.best({"gsnccl"}))
+                   .add_speed_ups(race, {"per-peer", "one-group"})
                    .add_ratio("nccl-x-per-peer", race.best({"per-peer"}), race.best({"nccl"}))
                    .add_ratio("nccl-x-one-group", race.best({"one-group"}), race.best({"nccl"})));
   }

@@ -95,7 +95,7 @@ int run_halo(const Options& options) {
                        .add("fields", fields)
                        .add("peers", plan.transport())
                        .add_timings(race, kHaloContenders)
-                       .add_ratio("x-by-axis", race.best({"by-axis"}), race.best({"gsnccl"})));
+                       .add_speed_ups(race, {"by-axis"}));
       }
     }
   }
@@ -125,7 +125,7 @@ int run_ghosts(const Options& options) {
                    .add("variables", options.variables)
                    .add("peers", plan.transport())
                    .add_timings(race, kGhostContenders)
-                   .add_ratio("x-one-group", race.best({"one-group"}), race.best({"gsnccl"})));
+                   .add_speed_ups(race, {"one-group"}));
   }
   return report.finish();
 }

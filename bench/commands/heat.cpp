@@ -134,10 +134,9 @@ Row time_heat(const RaceOptions& options, int side, Communicator& comm, Nccl& nc
 }  // namespace
 
 int run_heat(const Options& options) {
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
   Report report(
-      "heat", options.json, comm.on_device() ? gpu : std::nullopt,
+      "heat", options.json, select_gpu_for(comm),
       {std::string("a call is two steps of seven points, on a cube per rank; ") + kTimingLegend,
        "each design is timed with its exchange beside the interior and before it, and "
        "the faster counts; graph replays gsnccl; x-NAME is gsnccl's speed-up"});

@@ -144,10 +144,9 @@ int run_hosts(const Options& options) {
     throw std::runtime_error(
         "all ranks are on one host; start them on several, or pretend with --ranks-per-host");
   }
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
   Report report(
-      "hosts", options.json, comm.on_device() ? gpu : std::nullopt,
+      "hosts", options.json, select_gpu_for(comm),
       {std::string("every rank copies to every rank of the other hosts; ") + kTimingLegend,
        "gsnccl has default settings; a way that is not open is blank",
        "relay, nccl and blocking are forced; blocking is the relay on the calling thread",

@@ -129,8 +129,7 @@ Row time_solver(const Options& options, int elements, int order, Communicator& c
       .add("points", sum_over_ranks(std::ssize(solver.ids())))
       .add("peers", plan.transport())
       .add_timings(race, kSolverContenders)
-      .add_speed_ups(race, {"one-group", "staged", "gpu-aware"})
-      .add_ratio("x-per-peer", race.best({"per-peer"}), race.best({"gsnccl"}));
+      .add_speed_ups(race, {"one-group", "staged", "gpu-aware", "per-peer"});
 }
 
 }  // namespace

@@ -185,9 +185,8 @@ Call group_in_place(ncclComm_t comm, const Halo& halo, const Forest& forest) {
 }  // namespace
 
 int run_transfer(const Options& options) {
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
-  Report report("transfer", options.json, comm.on_device() ? gpu : std::nullopt,
+  Report report("transfer", options.json, select_gpu_for(comm),
                 {std::string("one forest, between two arrays and within one; ") + kTimingLegend,
                  "every rank has leaves of every other, or of itself if it is alone; copy leads to "
                  "the leaves and add back; x-apply is the transfer's speed-up"});
@@ -201,10 +200,9 @@ int run_spmv(const Options& options) {
   if (world_size() < 2 || world_size() > Matrix::kMostRanks) {
     throw std::runtime_error("spmv runs on 2 to " + std::to_string(Matrix::kMostRanks) + " ranks");
   }
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
   Report report(
-      "spmv", options.json, comm.on_device() ? gpu : std::nullopt,
+      "spmv", options.json, select_gpu_for(comm),
       {std::string("the exchange of the sparse matrix-vector example; ") + kTimingLegend,
        "gsnccl is gsnccl_transfer; split is its two halves, as the example calls them",
        "one-group packs and unpacks; in-place is the group alone, which this matrix's band allows",

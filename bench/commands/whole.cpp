@@ -59,8 +59,7 @@ int run_whole(const Options& options) {
                    .add("shared", sum_over_ranks(plan->info().shared))
                    .add("peers", plan.transport())
                    .add_timings(race, kWholeContenders)
-                   .add_ratio("x-per-peer", race.best({"per-peer"}), race.best({"gsnccl"}))
-                   .add_ratio("x-one-group", race.best({"one-group"}), race.best({"gsnccl"})));
+                   .add_speed_ups(race, {"per-peer", "one-group"}));
   });
   return report.finish();
 }

@@ -29,6 +29,11 @@ const gsnccl::Comm& Communicator::get() {
   return comm_ ? *comm_ : comm_.emplace(MPI_COMM_WORLD, config_);
 }
 
+std::optional<Gpu> select_gpu_for(Communicator& comm) {
+  const std::optional<Gpu> gpu = select_gpu();
+  return comm.on_device() ? gpu : std::nullopt;
+}
+
 gsnccl::Plan halo_plan(Communicator& comm, int64_t count, const Halo& halo) {
   const auto peers = static_cast<int32_t>(halo.peer.size());
   return comm->plan_lists(count, {peers, halo.peer.data(), halo.offset.data(), halo.send.data()},

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "harness/field.hpp"
+#include "harness/gpu.hpp"
 #include "harness/halo.hpp"
 
 namespace bench {
@@ -28,6 +29,10 @@ class Communicator {
   gsnccl_comm_config config_;
   std::optional<gsnccl::Comm> comm_;
 };
+
+// Collective, and before the communicator's first use. As select_gpu, but empty too if the
+// communicator serves host memory only.
+std::optional<Gpu> select_gpu_for(Communicator& comm);
 
 gsnccl::Plan halo_plan(Communicator& comm, int64_t count, const Halo& halo);
 
