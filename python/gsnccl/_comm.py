@@ -146,8 +146,9 @@ class Comm:
             self._native.plan_ids,
             read,
             (-1, NO_IDS, *flags),
-            (bool(any_partition), bool(host_only)),
-            True,
+            any_partition,
+            host_only,
+            from_ids=True,
         )
 
     def plan_ghosts(
@@ -172,11 +173,7 @@ class Comm:
             return values.shape, values.size, values, ranks
 
         return make_plan(
-            self,
-            self._native.plan_ghosts,
-            read,
-            (-1, NO_IDS, NO_INDICES),
-            (bool(any_partition), bool(host_only)),
+            self, self._native.plan_ghosts, read, (-1, NO_IDS, NO_INDICES), any_partition, host_only
         )
 
     def plan_lists(
@@ -202,7 +199,8 @@ class Comm:
             self._native.plan_lists,
             read,
             (-1, *[_lists(None, "")] * 2),
-            (bool(any_partition), bool(host_only)),
+            any_partition,
+            host_only,
         )
 
     def plan_forest(
@@ -233,7 +231,8 @@ class Comm:
             self._native.plan_forest,
             read,
             (-1, NO_INDICES, NO_INDICES),
-            (bool(any_partition), bool(host_only)),
+            any_partition,
+            host_only,
         )
         plan._transfer_shapes = shapes[0], shapes[1]
         return plan
@@ -247,11 +246,7 @@ class Comm:
             return box.block(self.ranks, self.rank).shape, box._members()
 
         return make_plan(
-            self,
-            self._native.plan_box,
-            read,
-            (Box(())._members(),),
-            (bool(any_partition), bool(host_only)),
+            self, self._native.plan_box, read, (Box(())._members(),), any_partition, host_only
         )
 
     def info(self) -> CommInfo:

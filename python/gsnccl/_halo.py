@@ -1,7 +1,6 @@
 """Copies that a program's own kernels make."""
 
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import Arrays, current_stream, listed
 from ._errors import Error
+from ._lifetime import Closable
 
 if TYPE_CHECKING:
     from ._plan import Plan
@@ -22,11 +22,13 @@ def include_folder() -> str:
     return str(Path(__file__).parent / "include")
 
 
-class Halo:
+class Halo(Closable):
     """Carries ghosts from one launch of a kernel to the next. Plan.halo makes it.
 
     The kernel includes gsnccl_device.cuh. All ranks make the same calls, on one stream each.
     """
+
+    _native: _native.Halo
 
     def __init__(self, plan: "Plan", arrays: Arrays) -> None:
         self._plan = plan
@@ -62,17 +64,3 @@ class Halo:
         """Writes the latest values into the arrays' ghosts, or into a forest's leaves."""
         capsules, stream = self._plan._export((), tuple(listed(arrays)))
         self._native.take(capsules, self._plan._transfer_shapes[1], stream)
-
-    def close(self) -> None:
-        """Frees the halo, after all of the device's queued work."""
-        self._handles.prepare()
-        self._handles.free(self._native)
-
-    def __enter__(self) -> "Halo":
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        if error is None:
-            self.close()

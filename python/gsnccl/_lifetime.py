@@ -12,7 +12,8 @@ import warnings
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from types import TracebackType
+from typing import Any, NamedTuple, TypeVar
 
 from . import _native
 from ._errors import Error
@@ -85,6 +86,34 @@ class Handles:
         for plan in list(self.plans):
             with suppress(Error):
                 self.free(plan)
+
+
+_Self = TypeVar("_Self")
+
+
+class Closable:
+    """What a Plan and a Halo share: one of a communicator's handles."""
+
+    _handles: Handles
+    _native: PlanLike
+
+    def close(self) -> None:
+        """Frees it, after its queued work; a halo waits for all of the device's.
+
+        A plan is busy while an exchange is in flight.
+        """
+        self._handles.prepare()
+        self._handles.free(self._native)
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        # After an exception it may be busy, or wait for its peers. It is freed as garbage.
+        if error is None:
+            self.close()
 
 
 _open: set[Handles] = set()

@@ -4,7 +4,6 @@ import itertools
 import math
 import weakref
 from collections.abc import Callable
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy
@@ -14,7 +13,7 @@ from . import _native
 from ._arrays import Arrays, current_stream, export, framework_of, integers, listed, mark_written
 from ._errors import Error, choose
 from ._halo import Halo
-from ._lifetime import Flight
+from ._lifetime import Closable, Flight
 from ._records import TRANSPORTS, AssembledInfo, PeerInfo, PlanInfo, ProfileTotals
 
 if TYPE_CHECKING:
@@ -53,7 +52,8 @@ def make_plan(
     init: Callable[..., _native.Plan],
     read: Callable[[], tuple[Any, ...]],
     refused: tuple[Any, ...],
-    switches: tuple[bool, bool],
+    any_partition: bool,
+    host_only: bool,
     from_ids: bool = False,
 ) -> "Plan":
     """`read` gives the entries' shape, and then the arguments of `init`.
@@ -62,6 +62,7 @@ def make_plan(
     that the library refuses on all of them.
     """
     comm._handles.prepare()
+    switches = bool(any_partition), bool(host_only)
     try:
         shape, *arguments = read()
     except Error as error:
@@ -72,7 +73,7 @@ def make_plan(
     return Plan(comm, init(*arguments, switches), shape, from_ids)
 
 
-class Plan:
+class Plan(Closable):
     """Which entries of an array belong together, on this rank and on others. A Comm makes it.
 
     An exchange takes an array of NumPy, CuPy or PyTorch, or a list of them, which travel as one
@@ -81,9 +82,11 @@ class Plan:
 
     `op` is "add", "mul", "min", "max", "copy", "and", "or", "xor", "first" or "average".
 
-    With `transpose`, values flow the other way. With
-    `symmetric`, the signs of ids are ignored. Ranks start their exchanges in the same order.
+    With `transpose`, values flow the other way. With `symmetric`, the signs of ids are ignored.
+    Ranks start their exchanges in the same order.
     """
+
+    _native: _native.Plan
 
     # A PyTorch operator cannot take a plan, so it takes a plan's name.
     _by_name: ClassVar[weakref.WeakValueDictionary[str, "Plan"]] = weakref.WeakValueDictionary()
@@ -287,11 +290,7 @@ class Plan:
             return values.shape, values.size, values
 
         return make_plan(
-            self._comm,
-            self._native.plan_subset,
-            read,
-            (-1, NO_INDICES),
-            (bool(any_partition), bool(host_only)),
+            self._comm, self._native.plan_subset, read, (-1, NO_INDICES), any_partition, host_only
         )
 
     def plan_assembled(self, *, any_partition: bool = False, host_only: bool = False) -> "Plan":
@@ -358,21 +357,6 @@ class Plan:
     def profile_name(self, name: str) -> None:
         """Names the plan in traces."""
         self._native.profile_name(name)
-
-    def close(self) -> None:
-        """Frees the plan, after its queued work. It is busy while an exchange is in flight."""
-        self._handles.prepare()
-        self._handles.free(self._native)
-
-    def __enter__(self) -> "Plan":
-        return self
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        # After an exception the plan may be busy, or wait for its peers. It is freed as garbage.
-        if error is None:
-            self.close()
 
     def _export(self, read: tuple[Any, ...], written: tuple[Any, ...]) -> tuple[list[object], int]:
         if self._handles.settle:
