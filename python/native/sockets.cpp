@@ -3,7 +3,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -13,6 +12,8 @@
 #include <map>
 #include <memory>
 #include <utility>
+
+#include "../../src/core/file.hpp"
 
 // A rank connects to a peer when it first sends to it, and a connection carries bytes one way. They
 // start with the peer's secret and the caller's rank. Each message is then a Header and its data.
@@ -24,24 +25,7 @@ struct Header {
   uint32_t bytes;
 };
 
-class Socket {
- public:
-  explicit Socket(int descriptor = -1) : descriptor_(descriptor) {}
-  Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  Socket& operator=(Socket&& other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
-    return *this;
-  }
-  ~Socket() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  int get() const { return descriptor_; }
-  explicit operator bool() const { return descriptor_ >= 0; }
-
- private:
-  int descriptor_;
-};
+using Socket = gsnccl::File;
 
 bool may_retry() { return errno == EAGAIN || errno == EINTR; }
 

@@ -85,7 +85,7 @@ std::shared_ptr<Page> page_in(const std::shared_ptr<char>& segment, size_t index
 std::shared_ptr<Page> find_page(const Address& address, Nearness nearness) {
   if (nearness.same_process) return page_in(address.offer->segment, 2 * address.peer);
   const File file = open_file(address, address.page_file, O_RDONLY);
-  if (file.get() < 0) return nullptr;
+  if (!file) return nullptr;
   const auto offset = static_cast<off_t>(2 * address.peer * kPageBytes);
   return page_in(map_pages(kPageBytes, file, offset, PROT_READ), 0);
 }

@@ -22,7 +22,7 @@ bool PairMemory::prepare(const File& file) {
   // Growing a file past the limit would raise a signal.
   if (size.rlim_cur != RLIM_INFINITY) return false;
   // The file stays open, and half of the descriptors are left to the application.
-  if (file.get() < 0 || static_cast<rlim_t>(file.get()) >= files.rlim_cur / 2) return false;
+  if (!file || static_cast<rlim_t>(file.get()) >= files.rlim_cur / 2) return false;
   // Where holes cannot be made, the memory of freed plans would never come back.
   return ftruncate(file.get(), 2 * kHalfBytes) == 0 &&
          fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, kWindowUnit) == 0;

@@ -7,9 +7,9 @@
 
 #include <memory>
 #include <system_error>
-#include <utility>
 
 #include "core/error.hpp"
+#include "core/file.hpp"
 
 namespace gsnccl {
 
@@ -26,30 +26,11 @@ inline uint64_t random_word() {
   return word;
 }
 
-// Owns a file descriptor, or none if that is negative.
-class File {
- public:
-  explicit File(int descriptor = -1) : descriptor_(descriptor) {}
-  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  File& operator=(File&& other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
-    return *this;
-  }
-  ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  int get() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
 // The file's pages from `offset` on, or zeroed ones if there is no file. They take memory only once
 // they are touched.
 inline std::shared_ptr<char> map_pages(size_t bytes, const File& file = File(), off_t offset = 0,
                                        int access = PROT_READ | PROT_WRITE) {
-  const int kind = file.get() >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
+  const int kind = file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
   void* pages = mmap(nullptr, bytes, access, kind, file.get(), offset);
   check_system(pages == MAP_FAILED ? -1 : 0, "mapping host memory");
   return {static_cast<char*>(pages), [bytes](char* start) { munmap(start, bytes); }};
