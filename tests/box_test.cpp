@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "support/ghosts.hpp"
+#include "support/random_box.hpp"
 #include "support/rank_test.hpp"
 
 namespace test {
@@ -202,20 +203,8 @@ RANK_TEST("random boxes", "[box][property]") {
   Random& random = rank.random;
   for (int round = 0; round < options().cases / (on_device() ? 4 : 1); ++round) {
     const Note note("box " + std::to_string(round));
-    gsnccl_box box = cube(1 + random.below(3), 1, 0);
-    box.order = random.below(2);
+    gsnccl_box box = random_box(random, 7);
     box.rank_order = random.below(2);
-    box.corners = random.below(2);
-    for (int a = 0; a < box.dimensions; ++a) {
-      box.extent[a] = 1 + random.below(box.dimensions == 3 ? 7 : 20);
-      box.below[a] = random.below(4);
-      box.above[a] = random.below(4);
-      box.periodic[a] = random.one_in(3) ? 1 : 0;
-      box.lower_end[a] = box.periodic[a] != 0 ? 0 : random.below(4);
-      box.upper_end[a] = box.periodic[a] != 0 ? 0 : random.below(4);
-      box.nodal[a] = random.one_in(3) ? 1 : 0;
-      box.padding[a] = random.below(3);
-    }
     const int cut = random.below(box.dimensions);
     std::vector<int64_t> lengths(rank.ranks);
     if (random.one_in(3)) {

@@ -145,6 +145,9 @@ TEST_CASE("gathers read constant fields") {
   plan.nbscatter(sum, spread, GSNCCL_COPY, 3);
   plan.nbwait(GSNCCL_COPY, 3);
   CHECK(spread == Doubles{6, 6, 6});
+  plan.nbgather(given, sum, GSNCCL_MAX);
+  plan.nbwait(GSNCCL_MAX);
+  CHECK(sum == Doubles{3});
   CHECK(says(thrown_by([&] { plan.gather({given, spread}, sum, GSNCCL_ADD); }), "number"));
 }
 
