@@ -33,11 +33,11 @@ struct Strided {
   uint32_t stride;
   const int8_t* signs = nullptr;
 
-  // A float's bits, times the entry's sign.
+  // A float's bits, times the entry's sign. A branch on that would be mispredicted.
   template <class Word>
   GSNCCL_INLINE Word with_sign(uint32_t entry, Word word) const {
     constexpr Word kSignBit = ~(~Word{0} >> 1);
-    return signs != nullptr && signs[entry] < 0 ? word ^ kSignBit : word;
+    return signs != nullptr ? word ^ (static_cast<Word>(signs[entry]) & kSignBit) : word;
   }
   GSNCCL_INLINE char* at(uint32_t entry) const {
     char* address = data + uint64_t{entry} * stride;
