@@ -22,13 +22,11 @@ def include_folder() -> str:
     return str(Path(__file__).parent / "include")
 
 
-class Halo(Closable):
+class Halo(Closable[_native.Halo]):
     """Carries ghosts from one launch of a kernel to the next. Plan.halo makes it.
 
     The kernel includes gsnccl_device.cuh. All ranks make the same calls, on one stream each.
     """
-
-    _native: _native.Halo
 
     def __init__(self, plan: "Plan", arrays: Arrays) -> None:
         self._plan = plan

@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from types import TracebackType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from . import _native
 from ._errors import Error
@@ -88,14 +88,15 @@ class Handles:
                 self.free(plan)
 
 
+_Native = TypeVar("_Native", bound=PlanLike)
 _Self = TypeVar("_Self")
 
 
-class Closable:
+class Closable(Generic[_Native]):
     """What a Plan and a Halo share: one of a communicator's handles."""
 
     _handles: Handles
-    _native: PlanLike
+    _native: _Native
 
     def close(self) -> None:
         """Frees it, after its queued work; a halo waits for all of the device's.

@@ -73,7 +73,7 @@ def make_plan(
     return Plan(comm, init(*arguments, switches), shape, from_ids)
 
 
-class Plan(Closable):
+class Plan(Closable[_native.Plan]):
     """Which entries of an array belong together, on this rank and on others. A Comm makes it.
 
     An exchange takes an array of NumPy, CuPy or PyTorch, or a list of them, which travel as one
@@ -85,8 +85,6 @@ class Plan(Closable):
     With `transpose`, values flow the other way. With `symmetric`, the signs of ids are ignored.
     Ranks start their exchanges in the same order.
     """
-
-    _native: _native.Plan
 
     # A PyTorch operator cannot take a plan, so it takes a plan's name.
     _by_name: ClassVar[weakref.WeakValueDictionary[str, "Plan"]] = weakref.WeakValueDictionary()
