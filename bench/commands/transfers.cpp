@@ -73,7 +73,7 @@ Row time_transfer(const RaceOptions& options, int32_t size, bool adds, Communica
   const gsnccl_field from = source->descriptor();
   const Plan plan = comm->plan_forest(from.count, forest.rank, forest.index);
   const Call transfer = [&](const gsnccl_field& to, cudaStream_t stream) {
-    gsnccl::check(gsnccl_transfer(plan->get(), &from, &to, 1, op, stream));
+    plan->transfer(from, to, op, stream);
   };
 
   Race race(*field, options);
@@ -182,18 +182,11 @@ Call group_in_place(ncclComm_t comm, const Halo& halo, const Forest& forest) {
   };
 }
 
-gsnccl_field part_of(gsnccl_field field, int64_t first, int64_t count) {
-  field.data = static_cast<double*>(field.data) + first;
-  field.count = field.component_stride = count;
-  return field;
-}
-
 }  // namespace
 
 int run_transfer(const Options& options) {
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
-  Report report("transfer", options.json, comm.on_device() ? gpu : std::nullopt,
+  Report report("transfer", options.json, select_gpu_for(comm),
                 {std::string("one forest, between two arrays and within one; ") + kTimingLegend,
                  "every rank has leaves of every other, or of itself if it is alone; copy leads to "
                  "the leaves and add back; x-apply is the transfer's speed-up"});
@@ -207,10 +200,9 @@ int run_spmv(const Options& options) {
   if (world_size() < 2 || world_size() > Matrix::kMostRanks) {
     throw std::runtime_error("spmv runs on 2 to " + std::to_string(Matrix::kMostRanks) + " ranks");
   }
-  const std::optional<Gpu> gpu = select_gpu();
   Communicator comm;
   Report report(
-      "spmv", options.json, comm.on_device() ? gpu : std::nullopt,
+      "spmv", options.json, select_gpu_for(comm),
       {std::string("the exchange of the sparse matrix-vector example; ") + kTimingLegend,
        "gsnccl is gsnccl_transfer; split is its two halves, as the example calls them",
        "one-group packs and unpacks; in-place is the group alone, which this matrix's band allows",
@@ -224,13 +216,8 @@ int run_spmv(const Options& options) {
   const Plan plan = comm->plan_forest(x.count, forest.rank, forest.index);
 
   Race race(*field, options.race);
-  race.enter("gsnccl", [&](const gsnccl_field&, cudaStream_t stream) {
-    gsnccl::check(gsnccl_transfer(plan->get(), &x, &leaves, 1, GSNCCL_COPY, stream));
-  });
-  race.enter("split", [&](const gsnccl_field&, cudaStream_t stream) {
-    gsnccl::check(gsnccl_nbtransfer(plan->get(), &x, &leaves, 1, GSNCCL_COPY, 0, nullptr, stream));
-    plan->nbwait(GSNCCL_COPY, 0, stream);
-  });
+  race.enter("gsnccl", plan.transfer(GSNCCL_COPY, {x}, {leaves}));
+  race.enter("split", plan.split_transfer(GSNCCL_COPY, {x}, {leaves}));
   const Halo halo = matrix.halo();
   if (comm.on_device() && options.race.wants("one-group")) {
     race.enter("one-group", one_group_copy(nccl.get(), halo));

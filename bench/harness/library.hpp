@@ -6,6 +6,7 @@
 #include <string>
 
 #include "harness/field.hpp"
+#include "harness/gpu.hpp"
 #include "harness/halo.hpp"
 
 namespace bench {
@@ -29,6 +30,10 @@ class Communicator {
   std::optional<gsnccl::Comm> comm_;
 };
 
+// Collective, and before the communicator's first use. As select_gpu, but empty too if the
+// communicator serves host memory only.
+std::optional<Gpu> select_gpu_for(Communicator& comm);
+
 gsnccl::Plan halo_plan(Communicator& comm, int64_t count, const Halo& halo);
 
 // Copies, and the calls that it hands out, share the one plan.
@@ -44,6 +49,9 @@ class Plan {
   Call apply(int op, const std::vector<gsnccl_field>& arrays = {}) const;
   // Send, then `between` if there is one, then wait.
   Call split(int op, const Call& between = {}) const;
+  // These ignore the field that they are called with.
+  Call transfer(int op, const Shapes& from, const Shapes& to) const;
+  Call split_transfer(int op, const Shapes& from, const Shapes& to) const;
   // One call, with each f64 component as a field of its own.
   Call copy_as_fields() const;
   // Collective. For adding up one f64 component.
