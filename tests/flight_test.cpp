@@ -199,6 +199,14 @@ RANK_TEST("partial results are folded however late their values come", "[flight]
   }
 }
 
+// Ranks that share a GPU then receive in a launch of their own.
+RANK_TEST("long messages arrive although a rank is late", "[flight][large][gpu]") {
+  const Plan plan(rank, ring(rank.ranks, 50'000));
+  Exchange exchange(plan, {GSNCCL_ADD, {{GSNCCL_F64, 9}}});
+  if (rank.is_last()) delay(rank.stream, 3000);
+  exchange.apply_and_check();
+}
+
 RANK_TEST("freeing a plan is local, and waits for its queued work", "[flight]") {
   std::deque<Plan> plans;
   for (int p = 0; p < 2; ++p) plans.emplace_back(rank, ring(rank.ranks, 50));

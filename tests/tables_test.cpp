@@ -13,6 +13,7 @@
 #include "plan/flow_builder.hpp"
 #include "plan/ids.hpp"
 #include "plan/lists.hpp"
+#include "plan/requests.hpp"
 #include "support/random.hpp"
 #include "tables/work.hpp"
 
@@ -335,6 +336,29 @@ TEST_CASE("row tables hold the rows of every kind of flow") {
   CHECK(std::ranges::min(slices) > 0);
 }
 
+TEST_CASE("shuffled lists count as scattered, and runs do not") {
+  for (const bool shuffled : {false, true}) {
+    const auto describe = [&](Setup& setup) {
+      Numbers entries(4000);
+      std::iota(entries.begin(), entries.end(), 0);
+      if (shuffled) test::Random(1).shuffle(entries);
+      const auto middle = entries.begin() + 2000;
+      return schedule_lists(
+          setup, 4000, {{1 - setup.rank(), {{entries.begin(), middle}, {middle, entries.end()}}}});
+    };
+    for (const Schedule& schedule : schedules(2, describe))
+      CHECK(encode_rows(*schedule.flows[kForward]).scattered == shuffled);
+  }
+}
+
+TEST_CASE("ranks that give the same key count each other") {
+  constexpr std::array kKeys{0, 7, 0, 7, 0, 3, 0}, kCounts{4, 2, 4, 2, 4, 1, 4};
+  const auto count = [&](Setup& setup) {
+    return Schedule{.count = ranks_with_key(setup, kKeys[setup.rank()])};
+  };
+  CHECK(std::ranges::equal(schedules(7, count), kCounts, {}, &Schedule::count));
+}
+
 TEST_CASE("wide rows get a slice each, unless they are many") {
   const auto slices_for = [](uint32_t rows, uint32_t width) {
     Numbers table(rows * width);
@@ -390,7 +414,7 @@ Division check_division(const Workload& load, uint32_t work) {
   const uint32_t share = load.resident_blocks / load.ranks_on_gpu;
   const uint32_t fewer_tasks = std::min(division.send.tasks, division.receive.tasks);
   const uint32_t most = std::max(fewer_tasks > share * kBlockWarps ? share / 2 : share, 1U);
-  MUST(division.send.workers <= most);
+  MUST(division.send.workers <= (receives ? most : std::max(2 * share, 1U)));
   MUST(division.receive.workers <= std::min(most, kMaxReceiveBlocks));
 
   const uint32_t tiles = local ? load.tiles : 0;
@@ -427,7 +451,8 @@ TEST_CASE("a division runs every task once, within the GPU's limits") {
                         .interleaved = lanes > 1 && random.one_in(2),
                         .sms = sms,
                         .resident_blocks = sms * (1 + random.below(8)),
-                        .ranks_on_gpu = 1 + up_to(64)};
+                        .ranks_on_gpu = 1 + up_to(64),
+                        .scattered = !random.one_in(4)};
     const uint32_t work = 1 + random.below(kSendWork | kLocalWork | kReceiveWork);
     CAPTURE(trial, work, lanes, starts, load.tiles, load.resident_blocks, load.ranks_on_gpu);
     const Division division = check_division(load, work);

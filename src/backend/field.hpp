@@ -59,21 +59,22 @@ struct Lane {
   uint32_t bytes;  // of one entry, in the field
 };
 
-// The lanes that a build of the kernel has code for. kNumbers adds eight bytes and a second array,
-// kGeneral pieces, and kAny signs, the other kinds of Storage and the operations that are not
-// usual.
-enum class LaneKinds : uint8_t { kFourBytes, kNumbers, kGeneral, kAny };
+// The lanes that a build of the kernel has code for. Each kind adds to the one before: eight bytes,
+// a second array, pieces, and last signs, the other kinds of Storage and the unusual operations.
+enum class LaneKinds : uint8_t { kFourBytes, kNumbers, kTwoArrays, kGeneral, kAny };
 
 constexpr bool serves(LaneKinds kinds, const Field& field, int op) {
   const Storage storage = field.type.storage;
   if (field.has_signs || storage > Storage::kPieces || !is_usual(field.type.fold, op))
     return kinds == LaneKinds::kAny;
-  if (storage == Storage::kWord32 && field.destination == 0) return true;
-  return kinds >= (storage == Storage::kPieces ? LaneKinds::kGeneral : LaneKinds::kNumbers);
+  return kinds >= (storage == Storage::kPieces   ? LaneKinds::kGeneral
+                   : field.destination != 0      ? LaneKinds::kTwoArrays
+                   : storage == Storage::kWord64 ? LaneKinds::kNumbers
+                                                 : LaneKinds::kFourBytes);
 }
 
 // With kInPlace, the fields are known to have no destinations, which saves registers.
-template <LaneKinds kKinds = LaneKinds::kAny, bool kInPlace = false>
+template <LaneKinds kKinds = LaneKinds::kAny, bool kInPlace = (kKinds < LaneKinds::kTwoArrays)>
 GSNCCL_INLINE Lane lane_of(const Field* fields, uint32_t count, uint32_t lane, int op,
                            const int8_t* signs) {
   constexpr bool kGeneral = kKinds >= LaneKinds::kGeneral;

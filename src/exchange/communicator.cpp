@@ -2,7 +2,23 @@
 
 #include <thread>
 
+#include "plan/requests.hpp"
+
 namespace gsnccl {
+namespace {
+
+// Collective. Ranks that are no peers of each other take up room on a GPU too.
+uint32_t ranks_on(const Device& device, Setup& setup) {
+  uint64_t key = 0;
+  setup.attempt([&] {
+    cudaDeviceProp properties{};
+    GSNCCL_CUDA(cudaGetDeviceProperties(&properties, device.ordinal));
+    for (const char byte : properties.uuid.bytes) key = mix(key + byte);
+  });
+  return ranks_with_key(setup, key);
+}
+
+}  // namespace
 
 Communicator::Communicator(const gsnccl_messaging& table)
     : health_(table.rank), messenger_(table, health_) {}
@@ -47,6 +63,7 @@ void Communicator::open(Setup& setup, const gsnccl_comm_config* config) {
   vote_on(gpu_obstacle);
   if (host_only_reason_.empty()) vote_on([&] { return open_device(settings); });
   if (!host_only_reason_.empty()) close_device();
+  if (gpu_) gpu_->set_sharers(ranks_on(gpu_->device(), setup));
 
   setup.attempt([&] {
     const SetupScope scope(context());

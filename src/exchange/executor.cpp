@@ -10,7 +10,6 @@ Executor::Executor(const Parts& parts)
       serial_(parts.serial),
       messenger_(parts.messenger),
       peers_{.plan_name = parts.name} {
-  uint32_t ranks_on_gpu = 1;
   bool has_remote_peers = false;
   for (uint32_t peer = 0; peer < schedule_->peers.size(); ++peer) {
     const Link& link = parts.transports.link(schedule_->peers[peer], parts.gpu != nullptr);
@@ -24,7 +23,6 @@ Executor::Executor(const Parts& parts)
       share->peers.push_back(peer);
     }
     peers_.accounts.push_back(&messenger_.ledger().account(link.rank));
-    if (link.same_gpu) ++ranks_on_gpu;
     has_remote_peers = has_remote_peers || link.needs_a_way();
   }
   // Opening a route waits for its peers, so all ranks open their routes in one order.
@@ -37,7 +35,7 @@ Executor::Executor(const Parts& parts)
     uncapturable_ = "config.may_block (or GSNCCL_MAY_BLOCK) lets it block the host";
   peers_.are_attended =
       messenger_.takes_any_thread() || (small.waits_on_host() && large.waits_on_host());
-  backend_ = parts.gpu != nullptr ? make_gpu_backend(*schedule_, peers_, *parts.gpu, ranks_on_gpu)
+  backend_ = parts.gpu != nullptr ? make_gpu_backend(*schedule_, peers_, *parts.gpu)
                                   : make_host_backend(*schedule_, messenger_, parts.device);
 }
 

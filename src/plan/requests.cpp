@@ -35,4 +35,18 @@ Requests deliver(Setup& setup, Requests outgoing) {
   return incoming;
 }
 
+uint32_t ranks_with_key(Setup& setup, uint64_t key) {
+  Requests requests;
+  setup.attempt([&] { requests[static_cast<int>(key % setup.ranks())] = {key}; });
+  requests = deliver(setup, std::move(requests));
+  setup.attempt([&] {
+    std::map<uint64_t, uint64_t> counts;
+    for (const auto& [rank, words] : requests) ++counts[words[0]];
+    for (auto& [rank, words] : requests) words[0] = counts[words[0]];
+  });
+  requests = deliver(setup, std::move(requests));
+  setup.agree();
+  return requests.begin()->second[0];
+}
+
 }  // namespace gsnccl

@@ -54,7 +54,6 @@ constexpr uint32_t kFieldRegion = 0;
 constexpr uint32_t kScratchRegion = 1;
 constexpr uint32_t inbox_region(size_t peer) { return static_cast<uint32_t>(2 + 2 * peer); }
 constexpr uint32_t outbox_region(size_t peer) { return inbox_region(peer) + 1; }
-constexpr uint32_t pile_region(size_t peers) { return inbox_region(peers); }
 
 enum Stage : uint8_t {
   kSend,     // reads the field when the exchange starts, and fills the outboxes

@@ -39,10 +39,26 @@ void add_slice(const Flow& flow, const Slice& slice, bool split, RowTables& tabl
   }
 }
 
+// By the first few rows of each slice.
+bool is_scattered(const Flow& flow) {
+  constexpr uint32_t kSampledRows = 8, kNear = 4;
+  int64_t balance = 0;
+  for (const Stage stage : {kSend, kReceive}) {
+    for (const Slice& slice :
+         std::span(flow.slices).subspan(flow.stage_start[stage], flow.slices_in(stage))) {
+      const Column& column = flow.columns[slice.column + (stage == kSend ? 0 : slice.sources)];
+      const auto entry = [&](uint32_t row) { return column.index(flow.indices.data(), row); };
+      for (uint32_t row = 1; row < std::min(slice.rows, kSampledRows); ++row)
+        balance += entry(row) - entry(row - 1) + kNear > 2 * kNear ? 1 : -1;
+    }
+  }
+  return balance > 0;
+}
+
 }  // namespace
 
 RowTables encode_rows(const Flow& flow) {
-  RowTables tables;
+  RowTables tables{.scattered = is_scattered(flow)};
   std::vector<Column> far;
   for (uint32_t stage = kSend; stage < kStages; ++stage) {
     const auto own =

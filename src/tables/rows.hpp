@@ -21,6 +21,7 @@ struct RowTables {
   std::vector<Column> columns;
   std::vector<Column> divisors;  // one for each slice
   StageStarts stage_start{};
+  bool scattered = false;  // most rows that send or receive lie far from the row before
 };
 
 RowTables encode_rows(const Flow& flow);

@@ -37,7 +37,8 @@ void limit_workers(Section& section, uint32_t most) {
 // before they start the next, the rest of the line is still in L2 when another row needs it. That
 // is done only if each warp has a slice of its own in every lane.
 void order_by_lane(Section& section, const Workload& load) {
-  if (load.interleaved || load.lanes == 1 || section.worker_tasks / load.lanes < kBlockWarps)
+  if (!load.scattered || load.interleaved || load.lanes == 1 ||
+      section.worker_tasks / load.lanes < kBlockWarps)
     return;
   section.worker_tasks = round_up(section.worker_tasks, load.lanes);
   section.blocks = section.workers = divide_up(section.tasks, section.worker_tasks);
@@ -66,6 +67,15 @@ void add_local_work(const Workload& load, Division& division) {
 
 }  // namespace
 
+// Waiting blocks hold room that other ranks on the GPU could work in, and no link is kept busy
+// meanwhile. With much work, that costs more than a launch.
+bool receives_apart(const Workload& load, uint32_t work) {
+  if (load.ranks_on_gpu == 1 || (work & kReceiveWork) == 0 || work == kReceiveWork) return false;
+  const uint64_t share = load.resident_blocks / load.ranks_on_gpu;
+  const uint32_t sending = (work & kSendWork) != 0 ? section_of(load, kSend).workers : 0;
+  return 2 * uint64_t{sending} > 5 * share || uint64_t{load.tiles} * load.lanes > 8 * share;
+}
+
 Division divide_work(const Workload& load, uint32_t work) {
   Division division{.lanes = load.lanes,
                     .lane_inverse = divide_up<uint64_t>(uint64_t{1} << 63, load.lanes)};
@@ -73,13 +83,14 @@ Division divide_work(const Workload& load, uint32_t work) {
   if (!load.has_peers) return division;
 
   // Ranks on one GPU make progress together if each stage keeps to its rank's share of the blocks
-  // that fit at once. A stage that exceeds it gets half, if the launch has the other stage too.
+  // that fit at once. A stage that exceeds it gets half, if the launch has the other stage too. A
+  // send by itself can have more, since no waiting blocks follow it.
   const bool sends = (work & kSendWork) != 0;
   const bool receives = (work & kReceiveWork) != 0;
   const uint32_t share = load.resident_blocks / load.ranks_on_gpu;
   if (sends) {
     Section& send = division.send = section_of(load, kSend);
-    if (send.workers > share) limit_workers(send, receives ? share / 2 : share);
+    if (send.workers > share) limit_workers(send, receives ? share / 2 : 2 * share);
     order_by_lane(send, load);
     ++send.blocks;
   }
@@ -91,7 +102,7 @@ Division divide_work(const Workload& load, uint32_t work) {
     constexpr uint64_t kLeastPatienceNs = 200'000;
     division.patience_ns = kLeastPatienceNs + kPatiencePerBlockNs * receive.workers;
     const bool halved = sends && receive.workers > share;
-    limit_workers(receive, std::min(halved ? share / 2 : share * 3 / 4, kMaxReceiveBlocks));
+    limit_workers(receive, std::min(halved ? share / 2 : share * 7 / 8, kMaxReceiveBlocks));
     order_by_lane(receive, load);
     ++receive.blocks;
   }

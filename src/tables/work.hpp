@@ -86,9 +86,11 @@ struct Workload {
   uint32_t sms;
   uint32_t resident_blocks;  // that the GPU holds at once
   uint32_t ranks_on_gpu;
+  bool scattered;  // as in RowTables
 };
 
-// `work` is a set of Work.
+// In these two, `work` is a set of Work.
+bool receives_apart(const Workload& load, uint32_t work);  // in a launch of its own
 Division divide_work(const Workload& load, uint32_t work);
 
 }  // namespace gsnccl

@@ -70,8 +70,7 @@ struct Link {
   int rank;
   Transport* transport = nullptr;  // null if each plan has to choose a remote one
   std::string reason;              // why that one, or why none
-  bool same_gpu = false;
-  bool on_trial = false;  // it serves a plan only if it is faster than the remote ones
+  bool on_trial = false;           // it serves a plan only if it is faster than the remote ones
 
   bool needs_a_way() const { return transport == nullptr || on_trial; }
 };

@@ -40,7 +40,7 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void any_order_
 // Calls visit(build) for each, until one returns true. The last serves every call.
 template <class Visit>
 void for_each_build(const Visit& visit) {
-  (void)(visit(Build<LaneKinds::kNumbers, kInterleavedFields>{}) ||
+  (void)(visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, kUsualFields>{}) ||

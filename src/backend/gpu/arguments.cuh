@@ -34,7 +34,7 @@ struct Build {
                fields, [&](const Field& field) { return serves(kKinds, field, launch.named_op); });
   }
 
-  template <bool kInPlace = kKinds == LaneKinds::kFourBytes>
+  template <bool kInPlace = (kKinds < LaneKinds::kTwoArrays)>
   static __device__ __forceinline__ Lane lane(const Arguments& arguments, uint32_t index) {
     return lane_of<kKinds, kInPlace>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields,
                                      index, arguments.launch.op, arguments.launch.signs);

@@ -113,9 +113,10 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void exchange_k
   const uint32_t first_tile = first_local + launch.local.blocks;
   const uint32_t first_receive = first_tile + launch.tile_blocks;
   const uint32_t block = blockIdx.x;
-  if (block >= first_tile && block < first_receive) {
-    combine_tile<Build>(arguments, block - first_tile);
-    return;
+  // Only exchanges in place have tiles.
+  if constexpr (Build::kKinds != LaneKinds::kTwoArrays) {
+    if (block >= first_tile && block < first_receive)
+      return combine_tile<Build>(arguments, block - first_tile);
   }
   const Stage stage = block < first_local ? kSend : block < first_tile ? kLocal : kReceive;
   // A signaller has the number after its workers'. The receive's runs before them, since they may
@@ -132,6 +133,8 @@ void for_each_build(const Visit& visit) {
   (void)(visit(Build<LaneKinds::kNumbers, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||
+         visit(Build<LaneKinds::kTwoArrays, kUsualFields>{}) ||
          visit(Build<LaneKinds::kGeneral, 64>{}) || visit(Build<LaneKinds::kAny, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, GSNCCL_MAX_FIELDS>{}));
 }

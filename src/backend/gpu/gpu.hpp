@@ -24,6 +24,9 @@ class Gpu {
   const Device& device() const { return device_; }
   const KernelSetup& kernels() const { return kernels_; }
   bool tracks_graphs() const { return tracks_graphs_; }
+  // The communicator's ranks on this GPU, with this one.
+  uint32_t sharers() const { return sharers_; }
+  void set_sharers(uint32_t ranks) { sharers_ = ranks; }
   // Peers may map the first, so what must stay private goes in the second.
   Pool& buffers() { return buffers_; }
   Pool& tables() { return tables_; }
@@ -47,6 +50,7 @@ class Gpu {
   Messenger& messenger_;
   Device device_;
   bool tracks_graphs_;
+  uint32_t sharers_ = 1;
   KernelSetup kernels_ = load_kernels();
   Pool buffers_{device_.ordinal};
   Pool tables_{device_.ordinal};

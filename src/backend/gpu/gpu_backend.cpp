@@ -11,8 +11,8 @@ namespace {
 
 class GpuBackend final : public Backend {
  public:
-  GpuBackend(const Schedule& schedule, const Peers& peers, Gpu& gpu, uint32_t ranks_on_gpu)
-      : program_(schedule, peers, gpu, ranks_on_gpu), tracks_graphs_(gpu.tracks_graphs()) {}
+  GpuBackend(const Schedule& schedule, const Peers& peers, Gpu& gpu)
+      : program_(schedule, peers, gpu), tracks_graphs_(gpu.tracks_graphs()) {}
 
   const Device* device() const override { return &program_.gpu.device(); }
   int64_t table_bytes() const override {
@@ -145,9 +145,8 @@ class GpuBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_gpu_backend(const Schedule& schedule, const Peers& peers, Gpu& gpu,
-                                          uint32_t ranks_on_gpu) {
-  return std::make_unique<GpuBackend>(schedule, peers, gpu, ranks_on_gpu);
+std::unique_ptr<Backend> make_gpu_backend(const Schedule& schedule, const Peers& peers, Gpu& gpu) {
+  return std::make_unique<GpuBackend>(schedule, peers, gpu);
 }
 
 }  // namespace gsnccl

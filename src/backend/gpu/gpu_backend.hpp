@@ -7,8 +7,7 @@
 
 namespace gsnccl {
 
-// Making and destroying one need a SetupScope. `ranks_on_gpu` counts this rank too.
-std::unique_ptr<Backend> make_gpu_backend(const Schedule& schedule, const Peers& peers, Gpu& gpu,
-                                          uint32_t ranks_on_gpu);
+// Making and destroying one need a SetupScope.
+std::unique_ptr<Backend> make_gpu_backend(const Schedule& schedule, const Peers& peers, Gpu& gpu);
 
 }  // namespace gsnccl

@@ -20,7 +20,7 @@ bool interleave(Field& field, uint32_t record, int op) {
     return false;
   field.type.storage = word == 8 ? Storage::kWord64 : Storage::kWord32;
   field.component_stride = field.element_size = word;
-  return serves(LaneKinds::kNumbers, field, op);
+  return serves(LaneKinds::kTwoArrays, field, op);
 }
 
 // The call's only field and any destination of it, in `room`, if they are interleaved.
@@ -94,12 +94,17 @@ class GpuRunner final : public Runner {
                   .interleaved = !interleaved.empty(),
                   .sms = kernels.sms,
                   .resident_blocks = kernels.resident_blocks,
-                  .ranks_on_gpu = program_.ranks_on_gpu};
+                  .ranks_on_gpu = workspace_.has_polled_peers ? program_.gpu.sharers() : 1,
+                  .scattered = flow.scattered};
     // Other kernels take the tiles of a dot product, and those whose order must not matter.
     const bool in_any_order = program_.schedule.any_partition && depends_on_order(op);
     const Division with_tiles = in_any_order ? divide_work(load, work) : Division{};
     if (call.tiles_left != nullptr) *call.tiles_left = program_.tables.tiles();
     if (in_any_order || call.tiles_left != nullptr) load.tiles = 0;
+    if (call.reduction == nullptr && receives_apart(load, work)) {
+      run(call, work & ~kReceiveWork);
+      return run(call, kReceiveWork);
+    }
     const bool has_piles =
         (work & kReceiveWork) != 0 && program_.tables.piles(call.direction).count > 0;
     Launch launch{divide_work(load, work), flow, program_.tables.tiles(), workspace_, call.stamps};
@@ -158,13 +163,8 @@ class GpuRunner final : public Runner {
 
 }  // namespace
 
-GpuProgram::GpuProgram(const Schedule& schedule, const Peers& peers, Gpu& gpu,
-                       uint32_t ranks_on_gpu)
-    : schedule(schedule),
-      peers(peers),
-      gpu(gpu),
-      ranks_on_gpu(ranks_on_gpu),
-      tables(schedule, gpu) {
+GpuProgram::GpuProgram(const Schedule& schedule, const Peers& peers, Gpu& gpu)
+    : schedule(schedule), peers(peers), gpu(gpu), tables(schedule, gpu) {
   if (!schedule.peers.empty() || schedule.most_slots(kScratchRegion) > 0 ||
       schedule.most_piled() > 0)
     return;

@@ -8,12 +8,11 @@ namespace gsnccl {
 
 // What the runners of one Schedule share.
 struct GpuProgram {
-  GpuProgram(const Schedule& schedule, const Peers& peers, Gpu& gpu, uint32_t ranks_on_gpu);
+  GpuProgram(const Schedule& schedule, const Peers& peers, Gpu& gpu);
 
   const Schedule& schedule;
   const Peers& peers;
   Gpu& gpu;
-  uint32_t ranks_on_gpu;
   DeviceTables tables;
 
   // Without messages or scratch, launches share no memory and need no order. An event after each

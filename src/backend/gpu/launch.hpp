@@ -25,6 +25,7 @@ struct DeviceFlow {
   const Column* columns;
   const uint32_t* indices;
   StageStarts stage_start;
+  bool scattered;
   const Column* divisors;
 };
 

@@ -63,7 +63,7 @@ __global__ __launch_bounds__(kBlockThreads, sizeof(Word) == 4 ? 5 : 4) void tile
     const __grid_constant__ Arguments arguments) {
   const auto access = [](const Field& field) {
     return WordAccess<Word, false>{
-        lane_of<LaneKinds::kNumbers, true>(&field, 1, blockIdx.y, GSNCCL_ADD, nullptr)};
+        lane_of<LaneKinds::kNumbers>(&field, 1, blockIdx.y, GSNCCL_ADD, nullptr)};
   };
   const Factors& factors = arguments.dot.factors;
   const double sum = block_sum(combine_and_add(arguments, access(factors.x), access(factors.y)));

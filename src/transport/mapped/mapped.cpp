@@ -137,8 +137,7 @@ void MappedTransport::connect(Setup& setup, std::span<const int> linked,
   setup.trade<GpuCard>(
       ranks, [&](size_t) { return own; },
       [&](size_t r, const GpuCard& theirs) {
-        strangers[r].same_gpu = theirs.uuid == own.uuid;
-        if (strangers[r].same_gpu) on_our_gpu_.insert(ranks[r]);
+        if (theirs.uuid == own.uuid) on_our_gpu_.insert(ranks[r]);
         distances.push_back(own.distance_to(theirs, gpu_.device().ordinal));
       });
   // A rank may not see the other's GPU, or have other variables.
