@@ -59,18 +59,16 @@ struct Lane {
   uint32_t bytes;  // of one entry, in the field
 };
 
-// The lanes that a build of the kernel has code for. Each kind adds to the one before: eight bytes,
-// a second array, pieces, and last signs, the other kinds of Storage and the unusual operations.
-enum class LaneKinds : uint8_t { kFourBytes, kNumbers, kTwoArrays, kGeneral, kAny };
+// The lanes that a build of the kernel has code for. Each kind adds to the one before: a second
+// array, pieces, and last signs, the other kinds of Storage and the operations that are not usual.
+enum class LaneKinds : uint8_t { kNumbers, kTwoArrays, kGeneral, kAny };
 
 constexpr bool serves(LaneKinds kinds, const Field& field, int op) {
   const Storage storage = field.type.storage;
   if (field.has_signs || storage > Storage::kPieces || !is_usual(field.type.fold, op))
     return kinds == LaneKinds::kAny;
-  return kinds >= (storage == Storage::kPieces   ? LaneKinds::kGeneral
-                   : field.destination != 0      ? LaneKinds::kTwoArrays
-                   : storage == Storage::kWord64 ? LaneKinds::kNumbers
-                                                 : LaneKinds::kFourBytes);
+  if (storage == Storage::kPieces) return kinds >= LaneKinds::kGeneral;
+  return field.destination == 0 || kinds >= LaneKinds::kTwoArrays;
 }
 
 // With kInPlace, the fields are known to have no destinations, which saves registers.
@@ -272,7 +270,7 @@ GSNCCL_INLINE void with_access(const Lane& lane, const Visit& visit) {
     if (lane.storage == Storage::kPair32) return visit(PairAccess<uint32_t>{lane});
     if (lane.storage == Storage::kPair64) return visit(PairAccess<uint64_t>{lane});
   }
-  if (kKinds != LaneKinds::kFourBytes && lane.storage == Storage::kWord64) {
+  if (lane.storage == Storage::kWord64) {
     visit(WordAccess<uint64_t, kAny>{lane});
   } else if (kKinds < LaneKinds::kGeneral || lane.storage == Storage::kWord32) {
     visit(WordAccess<uint32_t, kAny>{lane});

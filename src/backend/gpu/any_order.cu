@@ -32,7 +32,7 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void any_order_
   admit_next_kernel();
   if (pile >= arguments.piles.count) return;
   const bool failed = load_system(launch.workspace.failed) != 0;
-  with_access<Build::kKinds>(Build::lane(arguments.exchange, lane), [&](const auto& access) {
+  Build::with_lane(arguments.exchange, lane, [&](const auto& access) {
     fold_pile(arguments.piles, pile, access, launch.named_op, failed);
   });
 }
@@ -41,7 +41,7 @@ __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void any_order_
 template <class Visit>
 void for_each_build(const Visit& visit) {
   (void)(visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||
-         visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kNumbers, kUsualFields, true>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, GSNCCL_MAX_FIELDS>{}));

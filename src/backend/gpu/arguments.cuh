@@ -10,14 +10,14 @@ constexpr uint32_t kInterleavedFields = 2;  // one, and its destination
 
 // The kernel has one body and several BUILDS. Arguments are copied with every launch, so the usual
 // call does not carry room for 512 fields, and registers are not spent on words that it lacks.
-template <LaneKinds kKindsServed, uint32_t kMostFields>
+template <LaneKinds kKindsServed, uint32_t kMostFields, bool kFourBytes = false>
 struct Build {
   static constexpr LaneKinds kKinds = kKindsServed;
   static constexpr uint32_t kFields = kMostFields;
   // Neighbouring threads take the lanes of one entry, so that their words coalesce.
   static constexpr bool kInterleaved = kFields == kInterleavedFields;
   // With more bytes in flight, lines leave L2 between their load and their store.
-  static constexpr int kBlocksPerSm = kKinds == LaneKinds::kFourBytes ? 5 : 4;
+  static constexpr int kBlocksPerSm = kFourBytes ? 5 : 4;
 
   struct Arguments {
     Launch launch;
@@ -27,17 +27,26 @@ struct Build {
   static bool suits(const KernelSetup& setup, const Launch& launch, std::span<const Field> fields,
                     bool interleaved) {
     // With few tiles, room for more of them on an SM would only leave other SMs idle.
-    if (kKinds == LaneKinds::kFourBytes && launch.tile_blocks <= setup.resident_blocks)
-      return false;
+    if (kFourBytes && launch.tile_blocks <= setup.resident_blocks) return false;
     return interleaved == kInterleaved && fields.size() <= kFields &&
-           std::ranges::all_of(
-               fields, [&](const Field& field) { return serves(kKinds, field, launch.named_op); });
+           std::ranges::all_of(fields, [&](const Field& field) {
+             return serves(kKinds, field, launch.named_op) &&
+                    (!kFourBytes || field.type.storage == Storage::kWord32);
+           });
   }
 
-  template <bool kInPlace = (kKinds < LaneKinds::kTwoArrays)>
-  static __device__ __forceinline__ Lane lane(const Arguments& arguments, uint32_t index) {
-    return lane_of<kKinds, kInPlace>(arguments.fields, kInterleaved ? 1 : arguments.launch.fields,
-                                     index, arguments.launch.op, arguments.launch.signs);
+  // Calls visit(the access for a lane). Launches that have tiles are in place.
+  template <bool kInPlace = (kFourBytes || kKinds < LaneKinds::kTwoArrays), class Visit>
+  static __device__ __forceinline__ void with_lane(const Arguments& arguments, uint32_t index,
+                                                   const Visit& visit) {
+    const Launch& launch = arguments.launch;
+    const Lane lane = lane_of<kKinds, kInPlace>(arguments.fields, kInterleaved ? 1 : launch.fields,
+                                                index, launch.op, launch.signs);
+    if constexpr (kFourBytes) {
+      visit(WordAccess<uint32_t, kKinds == LaneKinds::kAny>{lane});
+    } else {
+      with_access<kKinds>(lane, visit);
+    }
   }
 };
 

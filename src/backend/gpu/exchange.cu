@@ -40,7 +40,7 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
     if (task + kBlockWarps < end) prefetch_slice(launch, section.first_slice + own.next_slice);
     if (Build::kInterleaved && !is_wide(slice))
       seat = interleave(seat, section.lanes_together, launch.lanes);
-    with_access<Build::kKinds>(Build::lane(arguments, seat.lane), [&](const auto& access) {
+    Build::with_lane(arguments, seat.lane, [&](const auto& access) {
       RowThread(launch, slice, section.first_slice + own.slice, access, ticket.round,
                 seat.first_row)
           .run(ticket.failed);
@@ -131,11 +131,13 @@ __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
 template <class Visit>
 void for_each_build(const Visit& visit) {
   (void)(visit(Build<LaneKinds::kNumbers, kInterleavedFields>{}) ||
-         visit(Build<LaneKinds::kFourBytes, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kNumbers, kUsualFields, true>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
          visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kTwoArrays, kUsualFields>{}) ||
-         visit(Build<LaneKinds::kGeneral, 64>{}) || visit(Build<LaneKinds::kAny, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kGeneral, 64>{}) ||
+         visit(Build<LaneKinds::kAny, kUsualFields, true>{}) ||
+         visit(Build<LaneKinds::kAny, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, GSNCCL_MAX_FIELDS>{}));
 }
 

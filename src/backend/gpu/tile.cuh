@@ -400,7 +400,7 @@ __device__ __forceinline__ void combine_tile(const typename Build::Arguments& ar
   if (block == 0 && threadIdx.x == 0 && launch.local.blocks == 0) stamp(launch, kLocalBegin);
   const uint32_t first = kInterleaved ? share * launch.block_lanes : share;
   const uint32_t lanes = kInterleaved ? min(launch.block_lanes, launch.lanes - first) : 1;
-  with_access<Build::kKinds>(Build::template lane<true>(arguments, first), [&](const auto& access) {
+  Build::template with_lane<true>(arguments, first, [&](const auto& access) {
     combine_lanes<kInterleaved, kAnyOrder>(launch, self, access, lanes, base);
   });
   if (threadIdx.x == 0) stamp(launch, kLocalEnd);
