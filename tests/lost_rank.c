@@ -14,6 +14,7 @@ enum { LOST = RANKS - 1 };
 
 static int run_rank(int rank, const char* fate, const char* where) {
   const int device = strcmp(where, "device") == 0;
+  const int apart = strcmp(where, "apart") == 0;
   void* on_device = NULL;
   if (device) EXPECT(cudaMalloc(&on_device, ENTRIES * sizeof(double)) == cudaSuccess);
 
@@ -22,7 +23,10 @@ static int run_rank(int rank, const char* fate, const char* where) {
   double sum = 0;
   gsnccl_comm_config config;
   check(gsnccl_comm_config_init(&config, sizeof config));
-  if (strcmp(where, "apart") == 0) config.direct_domain = rank;
+  if (apart) config.direct_domain = rank;
+  /* Apart, the first survivor to give up tells the other. This settles which that is. */
+  const int is_told = apart && rank == 1;
+  if (is_told) config.timeout = 60;
   check(gsnccl_comm_create(&table, &config, &comm));
   gsnccl_plan* plan = share_all(comm);
   check(add_ones(comm, plan, on_device, &sum));
@@ -44,7 +48,7 @@ static int run_rank(int rank, const char* fate, const char* where) {
   /* NCCL may see a closed connection first, here or on the other rank that is left. */
   const int status = add_ones(comm, plan, on_device, &sum);
   const int by_nccl = device && (status == GSNCCL_ERROR_NCCL || status == GSNCCL_ERROR_ABORTED);
-  EXPECT(status == GSNCCL_ERROR_TIMEOUT || by_nccl);
+  EXPECT(status == (is_told ? GSNCCL_ERROR_ABORTED : GSNCCL_ERROR_TIMEOUT) || by_nccl);
   EXPECT(error_has(status != GSNCCL_ERROR_ABORTED ? "rank 2" : rank == 0 ? "rank 1" : "rank 0"));
   EXPECT(isnan(sum) || (by_nccl && sum == 1));
   check(gsnccl_free(second));

@@ -90,6 +90,18 @@ TABLES = {
     "pauses": table("hosts-2x1", "call pause-ms gsnccl one-group staged", where(pause_ms=(0, 50))),
     "hosts-solver": table("solver-2x[14]", f"hosts elements gsnccl {BY_HAND}"),
     "hosts-heat": table("heat-2x[14]", f"hosts side gsnccl {BY_HAND}"),
+    "steps": table(
+        r"steps-[28]",
+        "ranks case side in-kernel alone x-apply x-one-group",
+        where(side=(16, 32, 256)),
+    ),
+    "types": table("types", "case against ratio", lambda rows: rows[3:]),
+    "dot": table(
+        "dot-1",
+        "mesh type dot x-weighted add-dot x-blocked over-pass any/add any/dot",
+        lambda rows: [row for row in rows if ":" not in row["mesh"]],
+    ),
+    "dot-ranks": table(r"dot-[248]", "ranks dot x-weighted sum x-nccl", where(type=("f64",))),
     "local": table("local-large", "mesh points type gsnccl stream x-published", where(N=(7,))),
     "whole": table(r"whole-\d+", "mesh points gsnccl x-per-peer x-one-group"),
     "ghosts": table(
