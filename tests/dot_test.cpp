@@ -152,7 +152,8 @@ RANK_TEST("a box's dot product leaves out halos, padding and repeated nodes", "[
 
 RANK_TEST("a forest's dot product is over its roots", "[dot][quick]") {
   const int32_t next = (rank.index + 1) % rank.ranks;
-  const auto expect = [&](const Indices& owner, const Indices& index, std::vector<bool> counted) {
+  const auto expect = [&](const Indices& owner, const Indices& index,
+                          const std::vector<bool>& counted) {
     gsnccl_plan* made = nullptr;
     ok(gsnccl_init_forest(rank.comm, std::ssize(counted), std::ssize(owner), owner.data(),
                           index.data(), nullptr, &made));
