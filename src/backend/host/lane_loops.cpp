@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "backend/host/group_loops.hpp"
+
 namespace gsnccl {
 namespace {
 
@@ -22,7 +24,28 @@ struct Rows {
   }
 };
 
-// It works column by column, so that only the fold has code for each operation.
+// Calls visit(Rows) for all of a batch, with at most kSliceRows at a time.
+template <class Visit>
+void in_slices(const RowBatches& batches, const RowBatch& batch, const Visit& visit) {
+  const uint32_t width = batch.shape.width;
+  const uint32_t* next = &batches.indices[batch.indices];
+  for (uint32_t left = batch.has_runs ? batch.count : 1; left > 0; --left) {
+    Rows rows{next, width, nullptr};
+    uint32_t count = batch.count;
+    if (batch.has_runs) {
+      count = next[0];
+      rows = {next + 1, 0, next + 1 + width};
+      next += 1 + 2 * width;
+    }
+    for (; rows.first < count; rows.first += kSliceRows) {
+      rows.count = std::min(kSliceRows, count - rows.first);
+      visit(rows);
+    }
+  }
+}
+
+// For rows with columns in several arrays. It works column by column, so that only the fold has
+// code for each operation.
 template <class Access>
 class LaneRows {
  public:
@@ -52,25 +75,6 @@ class LaneRows {
         result[r] = mean(result[r], batch_.divisor);
     }
     for (uint32_t c = shape.width - shape.targets; c < shape.width; ++c) store(rows, c, result);
-  }
-
-  // Groups lie in one array, so one access serves, and a row at a time needs no room between.
-  void run_groups(const uint32_t* row) const {
-    const RowShape shape = batch_.shape;
-    const uint32_t* const end = row + size_t{batch_.count} * shape.width;
-    const uint32_t divisor = call_.op == GSNCCL_AVERAGE ? batch_.divisor : 1;
-    access_.with(basic_operation(call_.op), [=, access = access_](auto combine) {
-      for (const uint32_t* members = row; members != end; members += shape.width) {
-        Word result = combine(access.load(members[0]), access.load(members[1]));
-        for (uint32_t c = 2; c < shape.sources; ++c)
-          result = combine(result, access.load(members[c]));
-        if constexpr (kAverages<Access>) {
-          if (divisor != 1) result = mean(result, divisor);
-        }
-        for (uint32_t c = shape.width - shape.targets; c < shape.width; ++c)
-          access.store(members[c], result);
-      }
-    });
   }
 
  private:
@@ -117,26 +121,28 @@ class LaneRows {
 
 void run_lane(const RowBatches& batches, const RowBatch& batch, std::span<const Port> ports,
               const Call& call, uint32_t lane) {
-  with_access(call.lane(lane), [&](auto access) {
-    const LaneRows loops(batch, batches.regions_of(batch), ports, call, access);
-    const uint32_t width = batch.shape.width;
-    const uint32_t* next = &batches.indices[batch.indices];
-    if (batches.is_in_place(batch) && !batch.has_runs && batch.shape.sources > 1 &&
-        basic_operation(call.op) != GSNCCL_COPY)
-      return loops.run_groups(next);
-    for (uint32_t left = batch.has_runs ? batch.count : 1; left > 0; --left) {
-      Rows rows{next, width, nullptr};
-      uint32_t count = batch.count;
-      if (batch.has_runs) {
-        count = next[0];
-        rows = {next + 1, 0, next + 1 + width};
-        next += 1 + 2 * width;
-      }
-      for (; rows.first < count; rows.first += kSliceRows) {
-        rows.count = std::min(kSliceRows, count - rows.first);
-        loops.run(rows);
-      }
-    }
+  const Lane own = call.lane(lane);
+  const uint32_t width = batch.shape.width;
+  if (!batches.is_in_place(batch) || batch.shape.sources == 0) {
+    with_access(own, [&](auto access) {
+      const LaneRows loops(batch, batches.regions_of(batch), ports, call, access);
+      in_slices(batches, batch, [&](const Rows& rows) { loops.run(rows); });
+    });
+    return;
+  }
+  const bool copies = call.op == GSNCCL_OP_LATER || basic_operation(call.op) == GSNCCL_COPY ||
+                      (batch.shape.sources == 1 && call.op != GSNCCL_AVERAGE);
+  const int op = copies ? GSNCCL_COPY : call.op;
+  if (!batch.has_runs)
+    return rows::run_groups({batch, &batches.indices[batch.indices], batch.count}, own, op);
+  in_slices(batches, batch, [&](const Rows& rows) {
+    static_assert(kSliceRows % kRowsAtOnce == 0);
+    std::array<uint32_t, size_t{kSliceRows} * kMostRunColumns> listed;
+    for (uint32_t c = 0; c < width; ++c)
+      rows.in_column(c, [&](uint32_t r, uint32_t entry) { listed[r * width + c] = entry; });
+    for (uint32_t r = rows.count; r % kRowsAtOnce != 0; ++r)
+      std::copy_n(&listed[size_t{r - 1} * width], width, &listed[size_t{r} * width]);
+    rows::run_groups({batch, listed.data(), rows.count}, own, op);
   });
 }
 

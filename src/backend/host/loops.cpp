@@ -18,7 +18,7 @@ bool is_plain(const Field& field, int op) {
 void Loops::choose(const Call& call) {
   const size_t count = call.fields.size() - call.fields[0].destination;
   // Until the operation is named, rows only copy.
-  const int op = call.op == GSNCCL_OP_LATER ? GSNCCL_COPY : basic_operation(call.op);
+  const int op = call.op == GSNCCL_OP_LATER ? GSNCCL_COPY : call.op;
   choices_.clear();
   for (size_t f = 0; f < count; ++f) {
     const Field& from = call.fields[f];
@@ -47,10 +47,8 @@ void Loops::choose(const Call& call) {
 
 void Loops::run(const RowBatches& batches, std::span<const Port> ports, const Call& call) const {
   for (const RowBatch& batch : batches.all) {
-    const bool only_folds =
-        batch.shape.sources > 0 && (call.op != GSNCCL_AVERAGE || batch.divisor == 1);
     for (const Choice& choice : choices_) {
-      if (choice.loop != nullptr && only_folds) [[likely]] {
+      if (choice.loop != nullptr && batch.shape.sources > 0) [[likely]] {
         choice.loop(batches, batch, choice.strip, ports.data());
         continue;
       }

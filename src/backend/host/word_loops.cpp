@@ -1,265 +1,54 @@
 #include "backend/host/word_loops.hpp"
 
-#include <algorithm>
-#include <concepts>
-#include <cstring>
-#include <utility>
-
-#if defined(__x86_64__)
-#include <emmintrin.h>
-#endif
-
-#include "wire/operations.hpp"
-
-// A row's code must be in its loop, whatever the compiler thinks of its size. Where it would not
-// shrink there, that would take minutes to compile.
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
-#define GSNCCL_IN_LOOP __attribute__((always_inline))
-#else
-#define GSNCCL_IN_LOOP
-#endif
+#include "backend/host/rows.hpp"
 
 namespace gsnccl {
+namespace rows {
 namespace {
 
-// ---- Values ----
+// The place of a vector whose two halves lie apart, or overlap.
+struct SplitPlace {
+  char *low, *high;
 
-// As wide as every processor's vectors.
-constexpr size_t kVectorBytes = 16;
-
-template <class T>
-struct VectorOf {
-  using Type __attribute__((vector_size(kVectorBytes))) = T;
-};
-template <class T>
-using Vector = typename VectorOf<T>::Type;
-
-// A count that is known when compiling, so that loops up to it vanish.
-template <uint32_t kCount>
-using Fixed = std::integral_constant<uint32_t, kCount>;
-
-// Calls visit(i) for i from `first` up to `end`.
-template <class Visit>
-GSNCCL_IN_LOOP inline void each(uint32_t first, uint32_t end, const Visit& visit) {
-  for (size_t i = first; i < end; ++i) {
-    asm("" : "+r"(i));  // these loops are too short to gain from vectors
-    visit(i);
+  template <class Value>
+  GSNCCL_IN_LOOP friend void load(SplitPlace place, Value& value) {
+    uint64_t low = 0, high = 0;
+    load(place.low, low);
+    load(place.high, high);
+    value = bits_as<Value>(Vector<uint64_t>{low, high});
   }
-}
-template <uint32_t kEnd, class Visit>
-GSNCCL_IN_LOOP inline void each(uint32_t first, Fixed<kEnd> /*end*/, const Visit& visit) {
-#pragma GCC unroll 16
-  for (size_t i = first; i < kEnd; ++i) visit(i);
-}
-
-template <uint32_t kCount, class Make>
-GSNCCL_IN_LOOP inline auto array_of(const Make& make) {
-  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) GSNCCL_IN_LOOP {
-    return std::array{make(kIndex)...};
-  }(std::make_index_sequence<kCount>());
-}
-
-template <class T, size_t kSize>
-constexpr Fixed<kSize> size_of(const std::array<T, kSize>& /*values*/) {
-  return {};
-}
-
-template <class T, size_t kSize, class Change>
-GSNCCL_IN_LOOP inline auto map(const std::array<T, kSize>& values, const Change& change) {
-  return array_of<kSize>([&](size_t i) GSNCCL_IN_LOOP { return change(values[i]); });
-}
-
-// ---- Folds ----
-
-// A FOLDER runs several folds side by side. source(c) is an array with the c-th value of each,
-// which is a Scalar or a vector of them.
-template <class Operation>
-struct PlainFolder {
-  using Scalar = decltype(Operation::empty());
-  static constexpr bool kWantsVectors = false;
-
-  template <class Count, class Source>
-  GSNCCL_IN_LOOP static auto fold(Count count, const Source& source) {
-    auto results = source(0);
-    each(1, count, [&](size_t c) GSNCCL_IN_LOOP {
-      const auto next = source(c);
-      each(0, size_of(next),
-           [&](size_t f) GSNCCL_IN_LOOP { results[f] = combine(results[f], next[f]); });
-    });
-    return results;
-  }
-
-  GSNCCL_IN_LOOP static Scalar combine(Scalar a, Scalar b) { return Operation::combine(a, b); }
-  GSNCCL_IN_LOOP static Vector<Scalar> combine(Vector<Scalar> a, Vector<Scalar> b) {
-    Vector<Scalar> result{};
-#pragma GCC unroll 4
-    for (size_t i = 0; i < kVectorBytes / sizeof(Scalar); ++i) result[i] = combine(a[i], b[i]);
-    return result;
+  template <class Value>
+  GSNCCL_IN_LOOP friend void store(SplitPlace place, Value value) {
+    store(place.low, bits_as<Vector<uint64_t>>(value)[0]);
+    store(place.high, bits_as<Vector<uint64_t>>(value)[1]);
   }
 };
-
-template <class Operation>
-struct Folder : PlainFolder<Operation> {};
-
-// The operation's own tests for NaN and for equal values would be branches that data decides. The
-// processor's min and max are right but for NaN, which is rare, and for the sign of a zero. A
-// minimum has the or of all signs, and a maximum the and.
-template <std::floating_point Float, bool kLeast>
-struct Folder<Extreme<Float, kLeast>> {
-  using Scalar = Float;
-  using Floats = Vector<Float>;
-  using Bits = Vector<uint64_t>;
-  static constexpr bool kWantsVectors = true;
-
-  template <class Count, class Source>
-  GSNCCL_IN_LOOP static auto fold(Count count, const Source& source) {
-    const auto vectors = [&](size_t c) GSNCCL_IN_LOOP {
-      return map(source(c), [](auto value) GSNCCL_IN_LOOP { return Floats{value}; });
-    };
-    auto best = vectors(0);
-    auto signs = map(best, [](Floats values) GSNCCL_IN_LOOP { return bits_as<Bits>(values); });
-    const auto all = size_of(best);
-    Floats nans{};
-    each(0, all, [&](size_t f) GSNCCL_IN_LOOP { nans = mark_nans(nans, best[f]); });
-    each(1, count, [&](size_t c) GSNCCL_IN_LOOP {
-      const auto next = vectors(c);
-      each(0, all, [&](size_t f) GSNCCL_IN_LOOP {
-        best[f] = (kLeast ? best[f] < next[f] : best[f] > next[f]) ? best[f] : next[f];
-        signs[f] = kLeast ? signs[f] | bits_as<Bits>(next[f]) : signs[f] & bits_as<Bits>(next[f]);
-        nans = mark_nans(nans, next[f]);
-      });
-    });
-    const Bits sign_bit = bits_as<Bits>(-Floats{});
-    each(0, all, [&](size_t f) GSNCCL_IN_LOOP {
-      const Bits bits = bits_as<Bits>(best[f]);
-      best[f] =
-          bits_as<Floats>(kLeast ? bits | (signs[f] & sign_bit) : bits & (signs[f] | ~sign_bit));
-    });
-    if (has_marks(nans)) [[unlikely]] {
-      best = vectors(0);
-      each(1, count, [&](size_t c) GSNCCL_IN_LOOP {
-        const auto next = vectors(c);
-        each(0, all, [&](size_t f) GSNCCL_IN_LOOP { best[f] = exactly(best[f], next[f]); });
-      });
-    }
-    if constexpr (sizeof(source(0)[0]) == sizeof(Float)) {
-      return map(best, [](Floats values) GSNCCL_IN_LOOP { return values[0]; });
-    } else {
-      return best;
-    }
-  }
-
-  // A mark has all bits set, and so is a NaN itself.
-  GSNCCL_IN_LOOP static Floats mark_nans(Floats marks, Floats values) {
-#if defined(__x86_64__)
-    if constexpr (sizeof(Float) == 8) {
-      return _mm_cmpunord_pd(marks, values);
-    } else {
-      return _mm_cmpunord_ps(marks, values);
-    }
-#else
-    return bits_as<Floats>(bits_as<Bits>(marks) | bits_as<Bits>(values != values));
-#endif
-  }
-
-  GSNCCL_IN_LOOP static bool has_marks(Floats marks) {
-#if defined(__x86_64__)
-    return _mm_movemask_epi8(bits_as<__m128i>(marks)) != 0;
-#else
-    return (bits_as<Bits>(marks)[0] | bits_as<Bits>(marks)[1]) != 0;
-#endif
-  }
-
-  __attribute__((noinline, cold, const)) static Floats exactly(Floats a, Floats b) {
-    return PlainFolder<Extreme<Float, kLeast>>::combine(a, b);
-  }
-};
-
-template <class Word>
-struct Copier {
-  using Scalar = Word;
-  static constexpr bool kWantsVectors = false;
-
-  template <class Count, class Source>
-  GSNCCL_IN_LOOP static auto fold(Count /*count*/, const Source& source) {
-    return source(0);
-  }
-};
-
-// ---- Rows ----
-
-template <uint32_t kWidth, uint32_t kSources, uint32_t kTargets>
-struct FixedShape {
-  static constexpr uint32_t kRoom = kWidth;
-  static constexpr Fixed<kWidth> width{};
-  static constexpr Fixed<kSources> sources{};
-  static constexpr uint32_t first_source = 0;
-  static constexpr uint32_t first_target = kWidth - kTargets;
-  // There are registers for few arrays, so a wide shape serves local batches only.
-  static constexpr bool kIsLocal = kWidth > kMostRunColumns;
-
-  static bool fits(RowShape shape, const RowBatch& batch) {
-    return shape.width == kWidth && shape.sources == kSources && shape.targets == kTargets &&
-           (!kIsLocal || batch.is_local);
-  }
-};
-
-// With kInPlace, all columns lie in the field that is written.
-template <bool kInPlace>
-struct AnyShape {
-  static constexpr uint32_t kRoom = kMostColumns;
-  static constexpr bool kIsLocal = kInPlace;
-  uint32_t width, sources, first_source, first_target;
-};
-
-// Runs kCount Values of a shape, and loads all of them before it stores any. at(c) has their
-// addresses in column c. Those come together, since a load may wait for earlier stores' addresses.
-template <class Fold, class Value, uint32_t kCount, class Shape, class At>
-GSNCCL_IN_LOOP inline void run_values(Shape shape, const At& at) {
-  const auto source = [&](size_t c) GSNCCL_IN_LOOP {
-    return map(at(shape.first_source + c), [](const char* address) GSNCCL_IN_LOOP {
-      Value value;
-      std::memcpy(&value, address, sizeof value);
-      return value;
-    });
-  };
-  std::array<Value, kCount> results;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  if constexpr (Fold::kWantsVectors && sizeof(Value) < kVectorBytes && kCount > 1) {
-    const auto pairs = Fold::fold(shape.sources, [&](size_t c) GSNCCL_IN_LOOP {
-      const auto values = source(c);
-      return array_of<kCount / 2>(
-          [&](size_t p) GSNCCL_IN_LOOP { return Vector<Value>{values[2 * p], values[2 * p + 1]}; });
-    });
-    results = array_of<kCount>([&](size_t v) GSNCCL_IN_LOOP { return pairs[v / 2][v % 2]; });
-  } else {
-    results = Fold::fold(shape.sources, source);
-  }
-  each(shape.first_target, shape.width, [&](size_t c) GSNCCL_IN_LOOP {
-    const auto targets = at(c);
-    each(0, Fixed<kCount>(), [&](size_t v) GSNCCL_IN_LOOP {
-      const Value value = results[v];
-      std::memcpy(targets[v], &value, sizeof value);
-    });
-  });
-}
 
 // Runs the `bytes` from each column's start on.
 template <class Fold, class Shape>
-GSNCCL_IN_LOOP inline void run_bytes(Shape shape, char* const* starts, size_t bytes) {
+GSNCCL_IN_LOOP inline void run_bytes(const Fold& folder, Shape shape, char* const* starts,
+                                     size_t bytes) {
   using Scalar = typename Fold::Scalar;
   size_t done = 0;
   // Two vectors at a time, of which the last two may overlap.
   while (done + kVectorBytes <= bytes) {
     const size_t second = std::min(done + kVectorBytes, bytes - kVectorBytes);
-    run_values<Fold, Vector<Scalar>, 2>(shape, [&](size_t c) GSNCCL_IN_LOOP {
+    run_values<Vector<Scalar>, 2>(folder, shape, [&](size_t c) GSNCCL_IN_LOOP {
       return std::array{starts[c] + done, starts[c] + second};
     });
     done = second + kVectorBytes;
   }
-  for (; done < bytes; done += sizeof(Scalar)) {
-    run_values<Fold, Scalar, 1>(
-        shape, [&](size_t c) GSNCCL_IN_LOOP { return std::array{starts[c] + done}; });
-    if (2 * sizeof(Scalar) == kVectorBytes) break;
+  constexpr size_t kHalf = kVectorBytes / 2;
+  if constexpr (sizeof(Scalar) < kHalf) {
+    if (done + kHalf <= bytes) {
+      return run_values<Vector<Scalar>, 1>(folder, shape, [&](size_t c) GSNCCL_IN_LOOP {
+        return std::array{SplitPlace{starts[c] + done, starts[c] + bytes - kHalf}};
+      });
+    }
+  }
+  if (done < bytes) {
+    run_values<Scalar, 1>(folder, shape,
+                          [&](size_t c) GSNCCL_IN_LOOP { return std::array{starts[c] + done}; });
   }
 }
 
@@ -279,7 +68,8 @@ class Sweep {
  public:
   GSNCCL_IN_LOOP Sweep(Shape shape, const RowBatches& batches, const RowBatch& batch,
                        const Strip& strip, const Port* ports)
-      : shape_(shape),
+      : folder_(folder_for<Fold>(batch.divisor)),
+        shape_(shape),
         indices_(&batches.indices[batch.indices]),
         count_(batch.count),
         bytes_(strip.bytes),
@@ -308,7 +98,7 @@ class Sweep {
       Starts starts;
       for (const uint32_t* row = indices_; row != end(); row += shape_.width) {
         each(0, shape_.width, [&](size_t c) GSNCCL_IN_LOOP { starts[c] = at(c, row); });
-        run_bytes<Fold>(shape_, starts.data(), bytes_);
+        run_bytes(folder_, shape_, starts.data(), bytes_);
       }
     }
   }
@@ -336,10 +126,10 @@ class Sweep {
         });
       } else if (bytes == sizeof(Scalar)) {
         for (; rows > 0; --rows, advance())
-          run_values<Fold, Scalar, 1>(
-              shape_, [&](size_t c) GSNCCL_IN_LOOP { return std::array{starts[c]}; });
+          run_values<Scalar, 1>(folder_, shape_,
+                                [&](size_t c) GSNCCL_IN_LOOP { return std::array{starts[c]}; });
       } else {
-        for (; rows > 0; --rows, advance()) run_bytes<Fold>(shape_, starts.data(), bytes);
+        for (; rows > 0; --rows, advance()) run_bytes(folder_, shape_, starts.data(), bytes);
       }
     }
   }
@@ -382,7 +172,7 @@ class Sweep {
     const auto run = [&](const uint32_t* rows) GSNCCL_IN_LOOP {
       const auto starts =
           array_of<kRows>([&](size_t r) GSNCCL_IN_LOOP { return rows + r * width; });
-      run_values<Fold, Scalar, kRows>(shape_, [&](size_t c) GSNCCL_IN_LOOP {
+      run_values<Scalar, kRows>(folder_, shape_, [&](size_t c) GSNCCL_IN_LOOP {
         const Array in = array(c);
         return array_of<kRows>(
             [&](size_t r) GSNCCL_IN_LOOP { return in.data + starts[r][c] * stride_of(in); });
@@ -399,6 +189,7 @@ class Sweep {
     }
   }
 
+  [[no_unique_address]] Fold folder_;
   Shape shape_;
   const uint32_t* indices_;
   uint32_t count_;
@@ -462,12 +253,12 @@ void copy_rows(const RowBatches& batches, const RowBatch& batch, const Strip& st
   run_any<Fold>(shape.copied, 1, batches, batch, strip, ports);
 }
 
-template <class Word, class Operation>
+template <class Word, class Fold>
 void fold_rows(const RowBatches& batches, const RowBatch& batch, const Strip& strip,
                const Port* ports) {
-  using Fold = Folder<Operation>;
   const RowShape shape = batch.shape;
-  if (shape.sources == 1) return copy_rows<Word>(batches, batch, strip, ports);
+  const bool divides = std::is_same_v<Fold, Averager<FloatOf<Word>>> && batch.divisor != 1;
+  if (shape.sources == 1 && !divides) return copy_rows<Word>(batches, batch, strip, ports);
   if (run_as<Fold, FixedShape<2, 2, 2>, FixedShape<2, 2, 1>, FixedShape<3, 2, 1>,
              FixedShape<4, 4, 4>, FixedShape<8, 8, 8>>(shape, batches, batch, strip, ports))
     return;
@@ -476,16 +267,19 @@ void fold_rows(const RowBatches& batches, const RowBatch& batch, const Strip& st
 
 template <class Word>
 WordLoop loop_of(Fold fold, int op) {
-  if (op == GSNCCL_COPY) return copy_rows<Word>;
+  if (basic_operation(op) == GSNCCL_COPY) return copy_rows<Word>;
+  if (op == GSNCCL_AVERAGE) return fold_rows<Word, Averager<FloatOf<Word>>>;
   return with_any_operation<Word>(fold, op, []<class Operation>(OnWords<Word, Operation>) {
-    return WordLoop{fold_rows<Word, Operation>};
+    return WordLoop{fold_rows<Word, Folder<Operation>>};
   });
 }
 
 }  // namespace
+}  // namespace rows
 
 WordLoop word_loop(Type type, int op) {
-  return type.word_bytes == 8 ? loop_of<uint64_t>(type.fold, op) : loop_of<uint32_t>(type.fold, op);
+  return type.word_bytes == 8 ? rows::loop_of<uint64_t>(type.fold, op)
+                              : rows::loop_of<uint32_t>(type.fold, op);
 }
 
 }  // namespace gsnccl

@@ -24,7 +24,6 @@ struct Strip {
 using WordLoop = void (*)(const RowBatches& batches, const RowBatch& batch, const Strip& strip,
                           const Port* ports);
 
-// `op` is a basic operation.
 WordLoop word_loop(Type type, int op);
 
 }  // namespace gsnccl
