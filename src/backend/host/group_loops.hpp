@@ -95,19 +95,17 @@ void run_floats(const Listed& listed, const Strided& field) {
 // Calls visit(the type_identity of a folder), for an operation other than a copy.
 template <class Scalar, class Visit>
 void with_folder(int op, const Visit& visit) {
-  const auto with = [&]<class Operation>(Operation) {
-    visit(std::type_identity<Folder<Operation>>());
-  };
-  if (op == GSNCCL_ADD) return with(Add<Scalar>());
-  if (op == GSNCCL_MUL) return with(Mul<Scalar>());
-  if (op == GSNCCL_MIN) return with(Extreme<Scalar, true>());
-  if (op == GSNCCL_MAX) return with(Extreme<Scalar, false>());
-  if constexpr (std::floating_point<Scalar>) {
-    visit(std::type_identity<Averager<Scalar>>());
-  } else {
-    with_bitwise_operation<Scalar>(
-        op, [&]<class Operation>(OnWords<Scalar, Operation>) { with(Operation()); });
+  constexpr bool kFloats = std::floating_point<Scalar>;
+  constexpr bool kWide = sizeof(Scalar) == 8;
+  using Word = std::conditional_t<kFloats, std::conditional_t<kWide, uint64_t, uint32_t>, Scalar>;
+  if constexpr (kFloats) {
+    if (op == GSNCCL_AVERAGE) return visit(std::type_identity<Averager<Scalar>>());
   }
+  const Fold fold = !kFloats ? Fold::kU32 : kWide ? Fold::kF64 : Fold::kF32;
+  with_any_operation<Word>(fold, op, [&]<class Operation>(OnWords<Word, Operation>) {
+    if constexpr (std::is_same_v<decltype(Operation::empty()), Scalar>)
+      visit(std::type_identity<Folder<Operation>>());
+  });
 }
 
 // A Format is given for halves.
