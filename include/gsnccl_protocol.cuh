@@ -110,6 +110,15 @@ struct Header {
   }
 };
 
+// ---- Data words ----
+
+// Memory that is polled holds this byte until a value arrives. A value made of nothing else is sent
+// as a mark instead, which is any other byte in an array beside the words.
+constexpr uint8_t kEmptyByte = 0xf5;
+
+template <class Word>
+constexpr Word kEmptyWord = ~Word{0} / 0xff * kEmptyByte;
+
 // ---- Host memory, through which kernels and the host talk ----
 
 // What a kernel can find wrong in a program.

@@ -28,13 +28,8 @@ constexpr uint64_t slot_offset(uint32_t slot, uint32_t record, uint32_t record_o
          uint64_t{slot - slot % kChunkSlots} * (record - kBytes);
 }
 
-// Memory that is polled holds this byte until a value arrives. A value made of nothing else is sent
-// as a mark instead: one byte, in an array with a byte for every kBytesPerMark of data.
-constexpr uint8_t kEmptyByte = 0xf5;
+// The array of marks has a byte for so many bytes of data.
 constexpr uint32_t kBytesPerMark = 4;
-
-template <class Word>
-constexpr Word kEmptyWord = ~Word{0} / 0xff * kEmptyByte;
 
 // How a buffer's reader knows that its words are there.
 enum class Protocol : uint32_t {  // NOLINT(performance-enum-size): kernels test a whole word faster
