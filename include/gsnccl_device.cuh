@@ -5,8 +5,8 @@
 //    destroyed at the thread's end, after the last barrier.
 //  - Each step gives every lane of every entry that has a ghost, once. To give another is harmless.
 //  - Any threads may take a ghost, any number of times. They get what the last step gave.
-//  - `array` is a pointer, or anything else with array[entry]. Entries count from 0. A take reads
-//    it unless the entry is a ghost. Nothing here writes to it.
+//  - `array` is a pointer, or anything else whose array[entry] is a reference to global memory.
+//    Entries count from 0. A take reads it unless the entry is a ghost. Only take_all writes to it.
 //  - Values have the size of their lane's elements.
 //  - After a failure, a ghost that did not arrive has all bits set: it is NaN, or -1.
 #ifndef GSNCCL_DEVICE_CUH
@@ -24,25 +24,32 @@ class Halo : inbox::Turn {
 
   // Whether the entry has ghosts.
   __device__ __forceinline__ bool on_boundary(int entry) const {
-    return inbox::number_in(view_.given, entry) != inbox::kNone;
+    return inbox::Lookup(view_.given, entry).is_found();
   }
 
   // The values are for lanes 0, 1 and so on.
   template <class... T>
   __device__ __forceinline__ void give(int entry, T... values) const {
-    give_to(inbox::number_in(view_.given, entry), 0, 0, 0, 0, values...);
+    give_from(entry, 0, values...);
   }
   template <class T>
   __device__ __forceinline__ void give_lane(int entry, int lane, T value) const {
-    give_to(inbox::number_in(view_.given, entry), 0, 0, 0, lane, value);
+    give_from(entry, lane, value);
   }
 
   // The entry's value. It waits only for a ghost that has not arrived.
   template <class Array>
   __device__ __forceinline__ auto take(const Array& array, int entry, int lane = 0) const {
-    if (!may_be_ghost(entry)) return array[entry];
-    return until_arrived([&](Attempt& attempt) { return WithGhosts{attempt}(array, entry, lane); });
+    if (!view_.taken.range.has(entry)) return array[entry];
+    return until_arrived(view_, [&](inbox::Attempt& attempt) {
+      return WithGhosts<inbox::Attempt>{attempt}(array, entry, lane);
+    });
   }
+
+  // take_all(arrays...) writes all ghosts into the arrays of lanes 0, 1 and so on, which the kernel
+  // can then load as usual, but not through __restrict__ or __ldg. All threads of a block call it
+  // together, once in a launch, before they load from these arrays.
+  using Turn::take_all;
 
   // Returns body(take, entry), for the entry that the thread will give. The body's
   // take(array, other, lane = 0) is as above, but its loads need not wait for each other.
@@ -51,42 +58,59 @@ class Halo : inbox::Turn {
   // its result: it stores nothing, has no barrier, and neither indexes nor loops by a taken value.
   template <class Body>
   __device__ __forceinline__ auto stencil(int entry, const Body& body) const {
-    const inbox::Numbering& given = view_.given;
-    if (const unsigned at = entry - given.first; at < given.count && given.table != nullptr)
-      prefetch(given.table + at / 32);
-    bool met_ghost = false;
-    const auto result = body(FromArrays{*this, met_ghost}, entry);
-    if (!met_ghost) return result;
-    return until_arrived(
-        [&](Attempt& attempt) { return body(WithGhosts{attempt}, afresh(entry)); });
+    // Always true. It loads the give's word of the table now, beside the body's loads.
+    bool is_sure = inbox::Lookup(view_.given, entry).first_number() != inbox::kNone;
+    if (view_.taken.table == nullptr) {
+      inbox::Glance glance{view_, inbox::round_of(view_), is_sure};
+      const auto result = body(WithGhosts<inbox::Glance, true>{glance}, afresh(entry));
+      compute_now<1>(result);
+      if (glance.is_sure) return result;
+    } else {
+      const auto result = body(FromArrays{view_.taken.range, is_sure}, afresh(entry));
+      compute_now(result);
+      if (is_sure) return result;
+    }
+    return until_arrived(view_, [&](inbox::Attempt& attempt) {
+      // It adds 0, which the assembler cannot know. That sees through `afresh`.
+      entry += view_.version - GSNCCL_VIEW_VERSION;
+      return body(WithGhosts<inbox::Attempt>{attempt}, afresh(entry));
+    });
   }
 
  private:
-  __device__ __forceinline__ bool may_be_ghost(int entry) const {
-    return entry - view_.taken.first < view_.taken.count;
+  template <class... T>
+  __device__ __forceinline__ void give_from(int entry, int lane, T... values) const {
+    const inbox::Lookup given(view_.given, entry);
+    if (given.is_found()) give_to(given.number(), 0, 0, 0, lane, values...);
   }
 
-  // The two forms of `take`. NVRTC would put a generic lambda on the host.
+  // The forms of `take`. NVRTC would put a generic lambda on the host.
   struct FromArrays {
-    const Halo& halo;
-    bool& met_ghost;
+    const inbox::Range& ghosts;
+    bool& is_sure;
 
     template <class Array>
     __device__ __forceinline__ auto operator()(const Array& array, int entry, int = 0) const {
-      met_ghost |= halo.may_be_ghost(entry);
+      is_sure &= !ghosts.has(entry);
       return array[entry];
     }
   };
 
+  template <class Reader, bool kHasNoTable = false>
   struct WithGhosts {
-    Attempt& attempt;
+    Reader& reader;
 
     template <class Array>
     __device__ __forceinline__ auto operator()(const Array& array, int entry, int lane = 0) const {
-      const unsigned cell = inbox::number_in(attempt.view.taken, entry);
-      auto value = array[entry];
-      if (cell != inbox::kNone) attempt.read(cell, lane, value);
-      return value;
+      const inbox::Numbering& taken = reader.view.taken;
+      unsigned cell = taken.range.place_of(entry);
+      bool is_ghost = taken.range.has(entry);
+      if (!kHasNoTable && taken.table != nullptr) {
+        const inbox::Lookup ghost(taken, entry);
+        cell = ghost.number();
+        is_ghost = ghost.is_found();
+      }
+      return reader.read(&array[entry], is_ghost, cell, lane);
     }
   };
 };
@@ -104,43 +128,82 @@ class Box : inbox::Turn {
 
   template <class... T>
   __device__ __forceinline__ void give(int i, int j, int k, T... values) const {
-    give_to(patch_of(i, j, k), i, j, k, 0, values...);
+    give_from(i, j, k, 0, values...);
   }
   template <class T>
   __device__ __forceinline__ void give_lane(int i, int j, int k, int lane, T value) const {
-    give_to(patch_of(i, j, k), i, j, k, lane, value);
+    give_from(i, j, k, lane, value);
   }
 
   // The value of any cell of the array. It waits only for a ghost that has not arrived.
   template <class Array>
   __device__ __forceinline__ auto take(const Array& array, int i, int j, int k,
                                        int lane = 0) const {
-    const inbox::Axis* axes = view_.shape.axes;
-    if (view_.shape.owns(i, j, k)) return array[view_.shape.entry(i, j, k)];
-    return until_arrived([&](Attempt& attempt) {
-      return choose(attempt, array[view_.shape.entry(i, j, k)], axes[0].point(i), axes[1].point(j),
-                    axes[2].point(k), lane);
-    });
+    const auto* own = &array[view_.shape.entry(i, j, k)];
+    if (view_.shape.owns(i, j, k)) return *own;
+    const Along x = Along::anywhere(afresh(i)), y = Along::anywhere(j), z = Along::anywhere(k);
+    inbox::Glance glance{view_, inbox::round_of(view_)};
+    const auto value = read(glance, own, x, y, z, lane);
+    if (glance.is_sure) return value;
+    return until_arrived(
+        stored_view(), [&](inbox::Attempt& attempt) { return read(attempt, own, x, y, z, lane); });
   }
+
+  // As Halo::take_all.
+  using Turn::take_all;
 
   // Returns body(take), for a cell that this rank owns, with the rules of Halo::stencil.
   // take(array, di, dj, dk, lane = 0) has offsets from that cell, within the halo's widths.
   template <class Body>
   __device__ __forceinline__ auto stencil(int i, int j, int k, const Body& body) const {
-    const auto result = body(FromArrays{view_.shape, view_.shape.entry(i, j, k)});
-    compute_now(result);
-    if (!on_boundary(i, j, k)) return result;
-    return until_arrived([&](Attempt& attempt) {
-      return body(WithGhosts{attempt, afresh(i), afresh(j), afresh(k)});
+    const inbox::Range* calm = view_.shape.calm;
+    const int entry = afresh(view_.shape.entry(i, j, k));
+    if (in_whole_warp(!on_boundary(i, j, k))) return body(FromArrays{view_.shape, entry});
+    inbox::Glance glance{view_, inbox::round_of(view_)};
+    // Most warps on the boundary only have a row's end there, along the first axis or the last.
+    if (in_whole_warp(calm[0].has(i) & calm[1].has(j))) {
+      const auto result = run<0b100>(body, glance, entry, i, j, k);
+      if (glance.is_sure) return result;
+    } else if (in_whole_warp(calm[1].has(j) & calm[2].has(k))) {
+      const auto result = run<0b001>(body, glance, entry, i, j, k);
+      if (glance.is_sure) return result;
+    } else {
+      const auto result = run<0b111>(body, glance, entry, i, j, k);
+      if (glance.is_sure) return result;
+    }
+    return until_arrived(stored_view(), [&](inbox::Attempt& attempt) {
+      return run<0b111>(body, attempt, entry, i, j, k);
     });
   }
 
  private:
-  __device__ __forceinline__ unsigned patch_of(int i, int j, int k) const {
+  using Along = inbox::Along;
+
+  template <class... T>
+  __device__ __forceinline__ void give_from(int i, int j, int k, int lane, T... values) const {
     const inbox::Shape& shape = view_.shape;
-    if (!on_boundary(i, j, k) || !shape.owns(i, j, k)) return inbox::kNone;
-    return shape.has_zones != 0 ? shape.zone(i, j, k)
-                                : inbox::number_in(view_.given, shape.entry(i, j, k));
+    if (!on_boundary(i, j, k)) return;
+    i = afresh(i), j = afresh(j), k = afresh(k);
+    if (!shape.owns(i, j, k)) return;
+    unsigned patch = shape.zone(i, j, k);
+    if (!view_.has_zones) {
+      const inbox::Lookup given(view_.given, afresh(shape.entry(i, j, k)));
+      if (!given.is_found()) return;
+      patch = given.number();
+    }
+    give_to(patch, i, j, k, lane, values...);
+  }
+
+  // For a loop that seldom runs. The assembler would load its constants at the start of the kernel.
+  __device__ __forceinline__ const inbox::View& stored_view() const { return view_.station->view; }
+
+  // Whether it is so for this thread, and for all that happen to run together with it.
+  static __device__ __forceinline__ bool in_whole_warp(bool is_so) {
+    unsigned all = 0, some = 0;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; activemask.b32 %0; @p activemask.b32 %1; }"
+                 : "=r"(all), "+r"(some)
+                 : "r"(unsigned{is_so}));
+    return all == some;
   }
 
   struct FromArrays {
@@ -154,26 +217,36 @@ class Box : inbox::Turn {
     }
   };
 
+  // The cell is calm along the axes that are not in the mask.
+  template <int kAxes, class Reader>
   struct WithGhosts {
-    Attempt& attempt;
-    int i, j, k;
+    Reader& reader;
+    int entry, i, j, k;
 
     template <class Array>
     __device__ __forceinline__ auto operator()(const Array& array, int di, int dj, int dk,
                                                int lane = 0) const {
-      const inbox::Shape& shape = attempt.view.shape;
-      return choose(attempt, array[shape.entry(i, j, k) + shape.distance(di, dj, dk)],
-                    shape.axes[0].point(i, di), shape.axes[1].point(j, dj),
-                    shape.axes[2].point(k, dk), lane);
+      return read(reader, &array[entry + reader.view.shape.distance(di, dj, dk)],
+                  Along::from(i, di, (kAxes & 1) == 0), Along::from(j, dj, (kAxes & 2) == 0),
+                  Along::from(k, dk, (kAxes & 4) == 0), lane);
     }
   };
 
-  template <class T>
-  static __device__ __forceinline__ T choose(Attempt& attempt, T own, inbox::Along x,
-                                             inbox::Along y, inbox::Along z, int lane) {
-    const inbox::Shape& shape = attempt.view.shape;
-    if (shape.is_ghost(x, y, z)) attempt.read(shape.cell(x, y, z), lane, own);
-    return own;
+  template <int kAxes, class Body, class Reader>
+  static __device__ __forceinline__ auto run(const Body& body, Reader& reader, int entry, int i,
+                                             int j, int k) {
+    const auto result =
+        body(WithGhosts<kAxes, Reader>{reader, afresh(entry), afresh(i), afresh(j), afresh(k)});
+    compute_now<kAxes>(result);
+    return result;
+  }
+
+  template <class Reader, class T>
+  static __device__ __forceinline__ T read(Reader& reader, const T* own, Along x, Along y, Along z,
+                                           int lane) {
+    const inbox::Shape& shape = reader.view.shape;
+    if (!x.can_be_ghost && !y.can_be_ghost && !z.can_be_ghost) return *own;
+    return reader.read(own, shape.is_ghost(x, y, z), shape.cell(x, y, z), lane);
   }
 };
 

@@ -61,8 +61,8 @@ void check_takes(const HaloTables& tables, const Schedule& schedule) {
     ghosts.insert(list.receive.begin(), list.receive.end());
   std::set<uint32_t> cells;
   each_around(block, {}, extent, [&](int i, int j, int k, int64_t entry) {
-    const inbox::Along x = shape.axes[0].point(i), y = shape.axes[1].point(j),
-                       z = shape.axes[2].point(k);
+    const inbox::Along x = inbox::Along::anywhere(i), y = inbox::Along::anywhere(j),
+                       z = inbox::Along::anywhere(k);
     MUST(shape.entry(i, j, k) == entry && shape.is_ghost(x, y, z) == ghosts.contains(entry));
     if (!ghosts.contains(entry)) return;
     const uint32_t cell = shape.cell(x, y, z);
@@ -72,11 +72,15 @@ void check_takes(const HaloTables& tables, const Schedule& schedule) {
   each_around(block, {}, extent, [&](int i, int j, int k, int64_t) {
     if (!shape.owns(i, j, k)) return;
     each_around(block, {i, j, k}, {1, 1, 1}, [&](int a, int b, int c, int64_t entry) {
-      const inbox::Along x = shape.axes[0].point(i, a - i), y = shape.axes[1].point(j, b - j),
-                         z = shape.axes[2].point(k, c - k);
-      MUST(shape.is_ghost(x, y, z) == ghosts.contains(entry));
-      if (shape.is_ghost(x, y, z))
-        MUST(!shape.is_calm(i, j, k) && shape.cell(x, y, z) == tables.cell_of(entry));
+      // A kernel may or may not use what it knows of the calm axes.
+      for (const bool knows : {false, true}) {
+        const inbox::Along x = inbox::Along::from(i, a - i, knows && shape.calm[0].has(i)),
+                           y = inbox::Along::from(j, b - j, knows && shape.calm[1].has(j)),
+                           z = inbox::Along::from(k, c - k, knows && shape.calm[2].has(k));
+        MUST(shape.is_ghost(x, y, z) == ghosts.contains(entry));
+        if (shape.is_ghost(x, y, z))
+          MUST(!shape.is_calm(i, j, k) && shape.cell(x, y, z) == tables.cell_of(entry));
+      }
     });
   });
 }
@@ -91,8 +95,8 @@ void check_gives(const HaloTables& tables, const gsnccl_block& block,
   each_around(block, {}, extent, [&](int i, int j, int k, int64_t entry) {
     Cells made;
     if (!shape.is_calm(i, j, k) && shape.owns(i, j, k) &&
-        (shape.has_zones != 0 || wanted.contains(entry))) {
-      uint32_t p = shape.has_zones != 0 ? shape.zone(i, j, k) : tables.given.number_of(entry);
+        (tables.has_zones || wanted.contains(entry))) {
+      uint32_t p = tables.has_zones ? shape.zone(i, j, k) : tables.given.number_of(entry);
       do {
         const inbox::Patch& patch = tables.patches.at(p);
         if (patch.inbox != nullptr) made.emplace(patch.inbox, patch.cell(i, j, k));
@@ -103,14 +107,13 @@ void check_gives(const HaloTables& tables, const gsnccl_block& block,
   });
 }
 
-// Returns the ranks' shapes.
-std::vector<inbox::Shape> check_box(const gsnccl_box& box, int ranks) {
+// Returns the ranks' tables, which no longer have their box.
+std::vector<HaloTables> check_box(const gsnccl_box& box, int ranks) {
   const std::vector<Schedule> schedules = schedules_of(box, ranks);
   std::vector<uint64_t> inboxes(ranks);
   std::vector<HaloTables> tables;
   for (const Schedule& schedule : schedules)
     tables.emplace_back(schedule.lists, schedule.box.get());
-  std::vector<inbox::Shape> shapes;
   for (int rank = 0; rank < ranks; ++rank) {
     std::vector<Move> gives;
     for (const auto& [peer, list] : schedules[rank].lists) {
@@ -122,9 +125,8 @@ std::vector<inbox::Shape> check_box(const gsnccl_box& box, int ranks) {
     tables[rank].add_gives(gives);
     check_gives(tables[rank], schedules[rank].box->block, gives);
     check_takes(tables[rank], schedules[rank]);
-    shapes.push_back(tables[rank].shape);
   }
-  return shapes;
+  return tables;
 }
 
 TEST_CASE("kernels find the ghosts of random boxes, and where their cells go") {
@@ -148,10 +150,10 @@ TEST_CASE("a periodic box needs no table, and only its rim is on the boundary") 
       box.below[a] = box.above[a] = width;
       box.periodic[a] = 1;
     }
-    for (const inbox::Shape& shape : check_box(box, blocks * blocks * blocks)) {
-      CHECK(shape.has_zones == 1);
-      for (const inbox::Axis& axis : shape.axes)
-        CHECK((axis.calm_first == width && axis.calm_count == 8U - 2 * width));
+    for (const HaloTables& tables : check_box(box, blocks * blocks * blocks)) {
+      CHECK(tables.has_zones);
+      for (const inbox::Range& calm : tables.shape.calm)
+        CHECK((calm.first == width && calm.count == 8U - 2 * width));
     }
   }
 }

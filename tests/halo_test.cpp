@@ -120,6 +120,7 @@ class Stepper {
     for (int64_t s = 0; s < steps; ++s) {
       const uint64_t luck = hash(next.step, rank_.index);
       next.in_bulk = luck % 2 == 0;
+      next.all_first = !next.in_bulk && luck % 3 != 0;
       next.delay_microseconds = luck / 2 % 4096 == 0 ? 300 : luck / 2 % 16 == 0 ? luck >> 60 : 0;
       ok(step());
     }
@@ -199,7 +200,7 @@ RANK_TEST("a kernel gives and takes along lists", "[halo][gpu][quick]") {
 }
 
 RANK_TEST("a kernel gives and takes in a box", "[halo][gpu][quick]") {
-  check_box(rank, cube(14, 2), {8, 4, 2}, 6);
+  check_box(rank, cube(14, 2), {8, 4, 2}, 20);
 }
 
 RANK_TEST("a kernel gives and takes in random boxes", "[halo][gpu]") {
@@ -208,7 +209,7 @@ RANK_TEST("a kernel gives and takes in random boxes", "[halo][gpu]") {
     const gsnccl_box box = random_box(rank.random);
     const dim3 threads(1 + rank.random.below(20), 1 + rank.random.below(4),
                        1 + rank.random.below(3));
-    check_box(rank, box, threads, 6);
+    check_box(rank, box, threads, 12);
   }
 }
 
@@ -383,6 +384,10 @@ RANK_TEST("a kernel that misuses its view is reported", "[.faults][halo][gpu]") 
   reported(GSNCCL_ERROR_ARGUMENT, "lane 4", [](Stepper& stepper) {
     stepper.next.in_bulk = false;
     stepper.next.last_lane = 4;
+  });
+  reported(GSNCCL_ERROR_ARGUMENT, "lane 0", [](Stepper& stepper) {
+    stepper.next.in_bulk = false;
+    stepper.next.last_lane = 0;  // whose values are wider
   });
   reported(GSNCCL_ERROR_ARGUMENT, "Box for a box plan", [&](Stepper& stepper) {
     ok(gsnccl_halo_step(stepper.halo, &stepper.view, sizeof stepper.view, rank.stream));

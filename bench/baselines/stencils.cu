@@ -66,32 +66,43 @@ __global__ void __launch_bounds__(kThreads, 8)
   box.give(p.i, p.j, p.k, value);
 }
 
-template <class Ghosts, class View, bool kTakes>
-__global__ void __launch_bounds__(kThreads, kTakes ? 4 : 6)
-    wide_kernel(View view, OwnCells cells, int64_t count, const double* __restrict__ u,
-                double* __restrict__ next) {
-  const Ghosts box(view);
+template <class Ghosts>
+__device__ void average(const Ghosts& box, const OwnCells& cells, int64_t count, const double* u,
+                        double* next) {
   const Point p;
   if (p.is_outside(cells)) return;
-  const double3 sum = around<kTakes>(box, cells, p, [&](auto take) {
-    double3 sums{};
+  double3 sum{};
 #pragma unroll
-    for (int row = 0; row < 9; ++row) {
+  for (int row = 0; row < 9; ++row) {
 #pragma unroll
-      for (int dk = -2; dk <= 2; dk += 2) {
-        const int di = row / 3 * 2 - 2, dj = row % 3 * 2 - 2;
-        sums.x += take(u, di, dj, dk, 0);
-        sums.y += take(u + count, di, dj, dk, 1);
-        sums.z += take(u + 2 * count, di, dj, dk, 2);
-      }
+    for (int dk = -2; dk <= 2; dk += 2) {
+      const int di = row / 3 * 2 - 2, dj = row % 3 * 2 - 2;
+      const int other = p.entry(cells) + di * cells.stride[0] + dj * cells.stride[1] + dk;
+      sum.x += u[other];
+      sum.y += (u + count)[other];
+      sum.z += (u + 2 * count)[other];
     }
-    return sums;
-  });
+  }
   const double3 mean{sum.x * (1.0 / 27), sum.y * (1.0 / 27), sum.z * (1.0 / 27)};
   next[p.entry(cells)] = mean.x;
   next[count + p.entry(cells)] = mean.y;
   next[2 * count + p.entry(cells)] = mean.z;
   box.give(p.i, p.j, p.k, mean.x, mean.y, mean.z);
+}
+
+template <class Ghosts, class View>
+__global__ void __launch_bounds__(kThreads, 6)
+    wide_kernel(View view, OwnCells cells, int64_t count, const double* __restrict__ u,
+                double* __restrict__ next) {
+  average(Ghosts(view), cells, count, u, next);
+}
+
+__global__ void __launch_bounds__(kThreads, 5)
+    taking_wide_kernel(gsnccl_view view, OwnCells cells, int64_t count, double* u,
+                       double* __restrict__ next) {
+  const Box box(view);
+  box.take_all(u, u + count, u + 2 * count);
+  average(box, cells, count, u, next);
 }
 
 struct State {
@@ -186,9 +197,9 @@ void step_wide(const StencilStep& step) {
     on_tiles(kernel, step, view, step.cells, step.now->count, doubles(step.now),
              doubles(step.next));
   };
-  if (step.view == nullptr) return run(wide_kernel<NoHalo, NoHalo::View, false>, NoHalo::View{});
-  run(step.takes ? wide_kernel<Box, gsnccl_view, true> : wide_kernel<Box, gsnccl_view, false>,
-      *step.view);
+  if (step.view == nullptr) return run(wide_kernel<NoHalo, NoHalo::View>, NoHalo::View{});
+  if (step.takes) return run(taking_wide_kernel, *step.view);
+  run(wide_kernel<Box, gsnccl_view>, *step.view);
 }
 
 void step_cells(const StencilStep& step) {

@@ -1,7 +1,7 @@
 // Makes a halo's inbox, tells its peers where their values go, and puts its tables on the device.
-#include <cstring>
 #include <numeric>
 
+#include "core/integers.hpp"
 #include "exchange/halo.hpp"
 
 namespace gsnccl {
@@ -14,7 +14,7 @@ class KernelHalo::Builder {
         lists_(plan.schedule().lists),
         lanes_(std::move(lanes)),
         tables_(lists_, plan.schedule().box.get()) {
-    halo.view_.is_box = plan.schedule().box ? 1 : 0;
+    halo.view_.is_box = plan.schedule().box != nullptr;
     sort_peers(plan);
     make_inbox();
   }
@@ -30,7 +30,7 @@ class KernelHalo::Builder {
     setup.attempt([&] {
       for (size_t p = 0; p < driven_.size(); ++p) {
         Words& words = outgoing.emplace_back();
-        append(words, Directions{header_offset(p), header_offset(driven_.size()), cells_});
+        append(words, Directions{header_offset(p), inbox_offset(), pitch_});
         for (const uint32_t ghost : lists_.at(driven_[p]).receive)
           words.push_back(tables_.cell_of(ghost));
       }
@@ -46,7 +46,7 @@ class KernelHalo::Builder {
         const uint64_t* cell = incoming[p].data() + kWordsIn<Directions>;
         for (const uint32_t entry : lists_.at(driven_[p]).send) {
           gives_.push_back({entry, static_cast<uint32_t>(*cell++),
-                            static_cast<uint32_t>(directions.cells),
+                            static_cast<uint32_t>(directions.pitch),
                             words_at(theirs + directions.inbox)});
         }
       }
@@ -55,7 +55,7 @@ class KernelHalo::Builder {
 
   // Returns the lists of the exchange that forwards.
   Lists finish() {
-    sources_.resize(cells_);
+    sources_.resize(pitch_ - inbox::mark_words(pitch_));
     Lists forwarded;
     for (const auto& [rank, list] : lists_) {
       const auto peer = std::ranges::find(driven_, rank);
@@ -83,16 +83,18 @@ class KernelHalo::Builder {
  private:
   // Offsets in a rank's block, for one peer. The cells of that peer's values follow.
   struct Directions {
-    int64_t header, inbox, cells;
+    int64_t header, inbox, pitch;
   };
 
   static uint64_t* words_at(char* address) { return reinterpret_cast<uint64_t*>(address); }
   static int64_t header_offset(size_t peer) { return static_cast<int64_t>(peer) * kHeaderBytes; }
 
-  uint64_t* own_inbox() const { return words_at(block_->data + header_offset(driven_.size())); }
-  Move own(uint32_t entry, uint32_t cell) const {
-    return {entry, cell, static_cast<uint32_t>(cells_), own_inbox()};
+  int64_t inbox_offset() const {
+    return header_offset(driven_.size()) + inbox::mark_words(pitch_) * int64_t{sizeof(uint64_t)};
   }
+
+  uint64_t* own_inbox() const { return words_at(block_->data + inbox_offset()); }
+  Move own(uint32_t entry, uint32_t cell) const { return {entry, cell, pitch_, own_inbox()}; }
 
   // A kernel that waits can hold up other ranks of its process, as they load a kernel or free
   // memory. Only an ordinary exchange knows how to avoid that.
@@ -114,12 +116,13 @@ class KernelHalo::Builder {
   }
 
   void make_inbox() {
-    constexpr int64_t kCellBytes = 2 * sizeof(uint64_t);
-    constexpr int64_t kMostBytes = int64_t{1} << 33;  // an inbox::Place has 30 bits for a word
-    const int64_t bytes = inbox::kRounds * std::ssize(lanes_) * cells_ * kCellBytes;
+    constexpr int64_t kMostBytes = int64_t{1} << 33;  // kernels count its words in 32 bits
+    const auto pitch = static_cast<int64_t>(inbox::pitch_for(cells_));
+    const int64_t bytes = inbox::kRounds * std::ssize(lanes_) * pitch * int64_t{sizeof(uint64_t)};
     require(bytes < kMostBytes, "the halo has ", std::ssize(lanes_), " lanes of ", cells_,
             " cells, which need ", bytes, " bytes: the limit is ", kMostBytes);
-    block_ = gpu_.buffers().allocate(header_offset(driven_.size()) + bytes + kHeaderBytes);
+    pitch_ = static_cast<uint32_t>(pitch);
+    block_ = gpu_.buffers().allocate(header_offset(driven_.size()) + bytes);
     halo_.memory_.push_back(block_);
     fill_and_wait(block_->data, kEmptyByte, block_->bytes);
   }
@@ -168,37 +171,52 @@ class KernelHalo::Builder {
   void make_view() {
     // Close to the wrap, so that every run crosses it.
     constexpr uint32_t kFirstRound = UINT32_MAX - 255;
+    constexpr uint32_t kWordsPerSweeper = 1024;
     if (!driven_.empty()) halo_.vigil_ = gpu_.watchdog().watch(halo_.driven_, {});
-    const inbox::Station station{.vigil = halo_.vigil_.get(),
-                                 .failed = gpu_.failed(),
-                                 .alarm = gpu_.alarm(),
-                                 .inbox = own_inbox(),
-                                 .sources = upload(sources_).data(),
-                                 .peers = static_cast<uint32_t>(peers_.size()),
-                                 .cells = static_cast<uint32_t>(cells_),
-                                 .round = kFirstRound};
-    std::vector<char> bytes(sizeof station + std::span(peers_).size_bytes());
-    std::memcpy(bytes.data(), &station, sizeof station);
-    std::ranges::copy(std::as_bytes(std::span(peers_)),
-                      reinterpret_cast<std::byte*>(bytes.data()) + sizeof station);
+    std::vector<uint8_t> sizes;
+    uint32_t first_sizes = 0;
+    for (const HaloLane& lane : lanes_) {
+      if (sizes.size() < inbox::View::kSizedLanes)
+        first_sizes |= 1U << lane.log_size << 4 * sizes.size();
+      sizes.push_back(1U << lane.log_size);
+    }
     const auto on_device = [&](const EntryNumbers& numbering) {
-      return inbox::Numbering{upload(numbering.table).data(), numbering.first, numbering.count};
+      return inbox::Numbering{upload(numbering.table).data(), numbering.range};
     };
     halo_.gives_ = upload(gives_);
     halo_.takes_ = upload(takes_);
+    const std::span<inbox::Patch> patches = upload(tables_.patches);
+    const size_t peer_bytes = std::span(peers_).size_bytes();
+    char* place = allocate(static_cast<int64_t>(sizeof(inbox::Station) + peer_bytes));
     halo_.view_ = {.version = GSNCCL_VIEW_VERSION,
-                   .is_box = halo_.view_.is_box,
+                   .sweepers = divide_up(pitch_, kWordsPerSweeper),
+                   .shape = tables_.shape,
                    .count = kFirstRound,
+                   .pitch = pitch_,
+                   .sizes = first_sizes,
                    .lanes = static_cast<uint32_t>(lanes_.size()),
-                   .cells = station.cells,
-                   .peers = station.peers,
-                   .station = reinterpret_cast<inbox::Station*>(upload(bytes).data()),
-                   .failed = station.failed,
-                   .inbox = station.inbox,
-                   .patches = upload(tables_.patches).data(),
+                   .peers = static_cast<uint16_t>(peers_.size()),
+                   .is_box = halo_.view_.is_box,
+                   .has_zones = tables_.has_zones,
+                   .inbox = own_inbox(),
+                   .patches = patches.data(),
+                   .failed = gpu_.failed(),
+                   .station = reinterpret_cast<inbox::Station*>(place),
                    .given = on_device(tables_.given),
-                   .taken = on_device(tables_.taken),
-                   .shape = tables_.shape};
+                   .taken = on_device(tables_.taken)};
+    if (tables_.taken.range.count == tables_.ghost_cells()) halo_.view_.taken.table = nullptr;
+    const inbox::Station station{.view = halo_.view_,
+                                 .vigil = halo_.vigil_.get(),
+                                 .failed = gpu_.failed(),
+                                 .alarm = gpu_.alarm(),
+                                 .sources = upload(sources_).data(),
+                                 .sizes = upload(sizes).data(),
+                                 .patches = patches.data(),
+                                 .patch_count = static_cast<uint32_t>(patches.size()),
+                                 .peers = static_cast<uint32_t>(peers_.size()),
+                                 .round = kFirstRound};
+    copy_and_wait(place, &station, sizeof station);
+    if (peer_bytes > 0) copy_and_wait(place + sizeof station, peers_.data(), peer_bytes);
   }
 
   char* allocate(int64_t bytes) {
@@ -224,6 +242,7 @@ class KernelHalo::Builder {
   std::vector<int> driven_;
   Transport* direct_ = nullptr;
   int64_t cells_ = 0;
+  uint32_t pitch_ = 0;
   int64_t parcel_entries_ = 0;
   std::shared_ptr<const Pool::Block> block_;  // the driven peers' headers, and then the inbox
   std::vector<inbox::Peer> peers_;

@@ -20,20 +20,17 @@ std::span<const Move> moves_of(std::span<const Move> gives, uint32_t entry) {
 
 EntryNumbers::EntryNumbers(std::span<const uint32_t> entries) {
   if (entries.empty()) return;
-  first = entries.front();
-  count = entries.back() - first + 1;
-  if (count == entries.size()) return;
-  table.resize(divide_up(count, 32U));
+  range = {static_cast<int>(entries.front()), entries.back() - entries.front() + 1};
+  table.resize(range.count / 32 + 1);
   for (uint64_t number = 0; number < entries.size(); ++number) {
-    const uint32_t at = entries[number] - first;
+    const uint32_t at = entries[number] - range.first;
     if (table[at / 32] == 0) table[at / 32] = number << 32;
     table[at / 32] |= 1U << at % 32;
   }
 }
 
 uint32_t EntryNumbers::number_of(uint32_t entry) const {
-  const uint32_t at = entry - first;
-  if (table.empty()) return at;
+  const uint32_t at = entry - range.first;
   return (table[at / 32] >> 32) + std::popcount(table[at / 32] & ((1U << at % 32) - 1));
 }
 
@@ -56,10 +53,10 @@ HaloTables::HaloTables(const Lists& lists, const BoxShape* box) : box_(box) {
 void HaloTables::lay_out_box() {
   const gsnccl_block& block = box_->block;
   shape.first = static_cast<int>(block.first);
-  shape.corners = box_->corners ? 1 : 0;
   for (int a = 0; a < kAxes; ++a) {
     inbox::Axis& axis = shape.axes[a];
-    axis.stride = static_cast<int>(block.stride[a]);
+    shape.stride[a] = static_cast<int>(block.stride[a]);
+    axis.halo_weight = box_->corners ? 1 : inbox::Axis::kTooFar / 2;
     axis.owned = static_cast<int>(box_->owned[a]);
     axis.held = static_cast<int>(block.extent[a]);
     axis.low = static_cast<int>(box_->low[a]);
@@ -73,8 +70,8 @@ void HaloTables::lay_out_box() {
       layer *= box_->high[b] - box_->low[b];
     }
     axis.cell_stride[a] = layer;
-    axis.first_below = origin - axis.low * layer;
-    axis.first_above = axis.first_below - axis.owned * layer;
+    axis.first_cell = origin - axis.low * layer;
+    axis.skip = -axis.owned * layer;
     ghost_cells_ += (axis.high - axis.low - axis.owned) * layer;
   }
 }
@@ -92,15 +89,17 @@ HaloTables::Point HaloTables::point_of(uint32_t entry) const {
 uint32_t HaloTables::cell_of(uint32_t ghost) const {
   if (box_ == nullptr) return taken.number_of(ghost);
   const auto [i, j, k] = point_of(ghost);
-  return shape.cell(shape.axes[0].point(i), shape.axes[1].point(j), shape.axes[2].point(k));
+  return shape.cell(inbox::Along::anywhere(i), inbox::Along::anywhere(j),
+                    inbox::Along::anywhere(k));
 }
 
 // ---- Patches ----
 
 void HaloTables::add_gives(std::vector<Move> gives) {
   std::ranges::sort(gives, {}, [](const Move& m) { return std::tuple(m.entry, m.inbox, m.cell); });
-  shape.has_zones = box_ != nullptr && find_cuts(gives) && fit_zones(gives) ? 1 : 0;
-  if (shape.has_zones == 0) list_patches(gives);
+  has_zones = box_ != nullptr && find_cuts(gives) && fit_zones(gives);
+  if (!has_zones) list_patches(gives);
+  patches.resize(patches.size() + inbox::Patch::kAhead);
 }
 
 // An axis is cut where one plane gives to other ranks than the last, or more or fewer values. False
@@ -131,15 +130,15 @@ bool HaloTables::find_cuts(std::span<const Move> gives) {
       const std::pair loudness{planes[a][begin].first, begin - end};
       if (loudness >= quietest) continue;
       quietest = loudness;
-      axis.calm_first = std::max(begin, clear_first);
-      axis.calm_count = std::max(std::min(end, clear_end) - axis.calm_first, 0);
+      shape.calm[a].first = std::max(begin, clear_first);
+      shape.calm[a].count = std::max(std::min(end, clear_end) - shape.calm[a].first, 0);
     }
   }
   const auto is_calm = [&](const Move& give) {
     const auto [i, j, k] = point_of(give.entry);
     return shape.is_calm(i, j, k);
   };
-  if (std::ranges::any_of(gives, is_calm)) shape.axes[0].calm_count = 0;
+  if (std::ranges::any_of(gives, is_calm)) shape.calm[0].count = 0;
   return fits;
 }
 
@@ -149,7 +148,7 @@ bool HaloTables::fit_zone(std::span<const Move> gives, Point begin, Point end) {
   const auto moves_at = [&](Point at) { return moves_of(gives, shape.entry(at[0], at[1], at[2])); };
   const std::span<const Move> corner = moves_at(begin);
   std::vector<inbox::Patch> found;
-  for (const Move& move : corner) found.push_back({move.inbox, move.cells, move.cell});
+  for (const Move& move : corner) found.push_back({move.inbox, move.pitch, move.cell});
   for (int a = 0; a < kAxes; ++a) {
     Point beside = begin;
     if (++beside[a] == end[a]) continue;
@@ -202,7 +201,7 @@ void HaloTables::list_patches(std::span<const Move> gives) {
   std::vector<inbox::Patch> found;
   for (size_t number = 0; number < entries.size(); ++number, found.clear()) {
     for (const Move& move : moves_of(gives, entries[number]))
-      found.push_back({move.inbox, move.cells, move.cell});
+      found.push_back({move.inbox, move.pitch, move.cell});
     chain(number, found);
   }
 }

@@ -12,7 +12,7 @@ namespace gsnccl {
 struct Move {
   uint32_t entry;
   uint32_t cell;
-  uint32_t cells;  // of that inbox
+  uint32_t pitch;  // of that inbox
   uint64_t* inbox;
 };
 
@@ -24,9 +24,8 @@ struct EntryNumbers {
 
   uint32_t number_of(uint32_t entry) const;
 
-  uint32_t first = 0;
-  uint32_t count = 0;
-  std::vector<uint64_t> table;
+  inbox::Range range{};
+  std::vector<uint64_t> table{0};
 };
 
 class HaloTables {
@@ -41,6 +40,7 @@ class HaloTables {
   void add_gives(std::vector<Move> gives);
 
   inbox::Shape shape{};
+  bool has_zones = false;
   EntryNumbers taken, given;
   std::vector<inbox::Patch> patches;
 

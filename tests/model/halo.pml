@@ -1,9 +1,10 @@
-/* The protocol of users' kernels: stamped cells, and a header from each launch's last block.
+/* The protocol of users' kernels: cells that are swept in turn, and a header from each launch's last block.
  *
  * Three ranks step for ever:   1 <--> 0 --> 2
  *
- * A launch has BLOCKS blocks, which the GPU starts in order. Each takes the rank's ghost, and one of
- * them then gives. The last sends the headers as it starts, and waits for the peers' at its end. The
+ * A launch has BLOCKS blocks, which the GPU starts in order. Each takes the rank's ghost, unless the
+ * launch leaves it alone, and one of them then gives. As the last starts, it sends the headers and
+ * empties the cell of an old round. At its end it waits for the peers' headers. The
  * ranks share a GPU with room for one block each. Spin checks that every value taken is the one given
  * for that round, that only a give which was left out is reported, and that no rank is ever stuck. */
 
@@ -13,29 +14,34 @@
 #ifndef LEAVES_OUT /* 1 lets any give be left out */
 #define LEAVES_OUT 0
 #endif
-#ifndef STAMPS /* 0 takes any value that is there */
-#define STAMPS 1
+#ifndef SWEEPS /* 0 never empties a cell */
+#define SWEEPS 1
+#endif
+#ifndef LANDS /* 0 lets a give stay in transit for ever, and not just through the next launch */
+#define LANDS 1
 #endif
 #ifndef AWAITS /* 0 ends a launch without the peers' headers */
 #define AWAITS 1
 #endif
 
 #define RANKS 3
-#define INBOXES 4
-#define ROUNDS 8 /* the round counter wraps here */
+#define PLANES 8
+#define ROUNDS 16/* the round counter wraps here */
 
 /* A link is one direction between neighbours: 0 to 1, 0 to 2, 1 to 0, and 2 to 0, without data. */
 #define FIRST_OUT (me == 0 -> 0 : me + 1)
 #define LAST_OUT (me == 0 -> 1 : me + 1)
+#define LAST_DATA (me == 2 -> 2 : LAST_OUT)
 #define FIRST_IN (me == 0 -> 2 : me - 1)
 #define LAST_IN (me == 0 -> 3 : me - 1)
 
-/* A word holds 1 + its round, which stands for the stamp and the value alike. */
+/* A word holds 1 + its round, which stands for the value, or 0 for EMPTY. */
 #define THIS_ROUND (1 + round)
 #define HEADER(link) ((link) * 2 + round % 2)
-#define CELL(link, turn) (8 + (link) * INBOXES + (turn) % INBOXES)
+#define CELL(link, turn) (8 + (link) * PLANES + (turn) % PLANES)
 #define GHOST CELL(FIRST_IN, round)
-#define WORDS (8 + 3 * INBOXES)
+#define SWEPT CELL(FIRST_IN, round + PLANES / 2)
+#define WORDS (8 + 3 * PLANES)
 
 byte memory[WORDS];
 byte in_transit[WORDS]; /* a store that has been issued and has not landed, or 0 */
@@ -60,14 +66,14 @@ inline store(word, content) {
 }
 
 inline give(turn) {
-  for (link : FIRST_OUT .. (me == 2 -> 2 : LAST_OUT)) {
+  for (link : FIRST_OUT .. LAST_DATA) {
     sent[link * ROUNDS + (turn) % ROUNDS] = 1 + (turn) % ROUNDS;
     store(CELL(link, turn), 1 + (turn) % ROUNDS)
   }
   link = 0
 }
 
-#define HAS_ARRIVED (memory[GHOST] == THIS_ROUND || (!STAMPS && memory[GHOST] != 0))
+#define HAS_ARRIVED (takes -> memory[GHOST] != 0 : true)
 #define HAS_HEADER(link) (memory[HEADER(link)] == THIS_ROUND)
 
 /* One rank's stream. Its blocks differ only in what they do after the take, so it counts them. */
@@ -75,6 +81,7 @@ active [RANKS] proctype rank() {
   byte me = _pid;
   byte round, link;
   byte started, taking; /* blocks of this launch */
+  bool takes = true;    /* this launch's blocks do */
   bool has_given;
   bool signaller_took;
 
@@ -85,7 +92,9 @@ active [RANKS] proctype rank() {
        started < BLOCKS && room > 0 ->
        room--; started++; taking++;
        if
-       :: started == BLOCKS -> for (link : FIRST_OUT .. LAST_OUT) { store(HEADER(link), THIS_ROUND) }
+       :: started == BLOCKS ->
+          for (link : FIRST_OUT .. LAST_OUT) { store(HEADER(link), THIS_ROUND) }
+          memory[SWEPT] = (SWEEPS -> 0 : memory[SWEPT])
        :: else
        fi;
        link = 0
@@ -97,7 +106,7 @@ active [RANKS] proctype rank() {
   /* Any waiting block takes. Any may be the one that gives, and the last to take is, at the latest. */
   :: atomic {
        taking > 0 && HAS_ARRIVED ->
-       assert(memory[GHOST] == SENT);
+       assert(!takes || memory[GHOST] == SENT);
        if
        :: started == BLOCKS && !signaller_took -> signaller_took = true
        :: taking > (started == BLOCKS && !signaller_took -> 1 : 0) -> room++
@@ -119,12 +128,25 @@ active [RANKS] proctype rank() {
   /* Where a give is left out, its takers may fill the GPU. The deadline then ends the run. */
   :: LEAVES_OUT && timeout && taking > 0 && SENT == 0 -> failed = true
 
-  :: d_step {
+  :: atomic {
        signaller_took && taking == 0 && (!AWAITS || (HAS_HEADER(FIRST_IN) && HAS_HEADER(LAST_IN))) ->
-       room++;
-       SENT = 0;
-       round = (round + 1) % ROUNDS;
-       started = 0; has_given = false; signaller_took = false
+       d_step {
+         for (link : FIRST_OUT .. LAST_DATA) {
+           if
+           :: LANDS && IS_IN_TRANSIT(CELL(link, round)) -> land(CELL(link, round))
+           :: else
+           fi
+         }
+         room++;
+         SENT = 0;
+         round = (round + 1) % ROUNDS;
+         link = 0; started = 0; has_given = false; signaller_took = false
+       }
+       /* One rank sometimes takes nothing, so that only the headers hold it. */
+       if
+       :: takes = true
+       :: me == 1 && round % PLANES == 1 -> takes = false
+       fi
      }
   od
 }

@@ -23,6 +23,11 @@ __device__ bool is_wrong(const HaloStep& step, int entry, const Take& take) {
          take(lanes.byte, 3) != static_cast<uint8_t>(right);
 }
 
+template <class Ghosts>
+__device__ void take_all(const Ghosts& ghosts, const Lanes& lanes) {
+  ghosts.take_all(lanes.wide, lanes.word, lanes.half, lanes.byte);
+}
+
 // `where` is the entry, or its coordinates.
 template <class Ghosts, class... Where>
 __device__ void give_next(const HaloStep& step, int entry, const Ghosts& ghosts, Where... where) {
@@ -44,13 +49,16 @@ __device__ void give_next(const HaloStep& step, int entry, const Ghosts& ghosts,
 // A thread takes two entries, so that each ghost has two takers, and gives one.
 __global__ void entries_kernel(gsnccl_view view, HaloStep step) {
   const Halo halo(view);
+  if (step.all_first) take_all(halo, step.lanes);
   const int own = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   for (int turn = 0; turn < 2 && own < step.taken; ++turn) {
     const int entry = turn == 0 ? own : step.taken - 1 - own;
     const auto check = [&](const auto& take, int) {
       return is_wrong(step, entry, [&](auto* array, int lane) { return take(array, entry, lane); });
     };
-    const auto take = [&](auto* array, int at, int lane) { return halo.take(array, at, lane); };
+    const auto take = [&](auto* array, int at, int lane) {
+      return step.all_first ? array[at] : halo.take(array, at, lane);
+    };
     if (step.in_bulk ? halo.stencil(own, check) : check(take, own)) atomicAdd(step.wrong, 1);
   }
   // Either way must do, since a give of any other entry is harmless.
@@ -64,6 +72,7 @@ __global__ void __launch_bounds__(256)
   const int3 own =
       make_int3(blockIdx.z * blockDim.z + threadIdx.z, blockIdx.y * blockDim.y + threadIdx.y,
                 blockIdx.x * blockDim.x + threadIdx.x);
+  if (step.all_first) take_all(box, step.lanes);
   if (own.x >= block.extent[0] || own.y >= block.extent[1] || own.z >= block.extent[2]) return;
   const auto entry_of = [&](int i, int j, int k) {
     return static_cast<int>(block.first + i * block.stride[0] + j * block.stride[1] +
@@ -83,7 +92,7 @@ __global__ void __launch_bounds__(256)
     return wrong;
   };
   const auto one_by_one = [&](auto* array, int i, int j, int k, int lane) {
-    return box.on_boundary(own.x, own.y, own.z)
+    return !step.all_first && box.on_boundary(own.x, own.y, own.z)
                ? box.take(array, own.x + i, own.y + j, own.z + k, lane)
                : array[entry_of(own.x + i, own.y + j, own.z + k)];
   };

@@ -11,19 +11,19 @@ namespace test::kernels {
 // An entry on some rank.
 constexpr int64_t label_of(int rank, int entry) { return int64_t{rank} << 32 | entry; }
 
-// An entry's value in a step, cut to each lane's size. Many look like memory that was never
-// written, like a failure, or like a stamp.
+// An entry's value in a step, cut to each lane's size. In every third step, many look like an
+// empty word, like half of one, or like a failure. A kernel reads those in a slower way.
 constexpr uint64_t value_of(int64_t label, uint64_t step) {
   const uint64_t bits = hash(step, label);
-  switch (bits >> 60) {
+  switch (step % 3 == 1 ? bits >> 60 : 4) {
     case 0:
       return 0xf5f5f5f5f5f5f5f5;
     case 1:
       return ~uint64_t{0};
     case 2:
-      return 0;
+      return bits >> 32 | 0xf5f5f5f500000000;
     case 3:
-      return ((step - 255) * 4 + 3) * 0x100000001;
+      return bits << 32 | 0xf5f5f5f5;
     default:
       return bits;
   }
@@ -47,6 +47,7 @@ struct HaloStep {
   unsigned long long* wrong;
 
   bool in_bulk = false;        // by `stencil`, and with one give
+  bool all_first = false;      // or else by `take_all`, and then from the arrays
   int delay_microseconds = 0;  // in one block, before it gives
   int left_out = -1;           // an entry that is not given
   int last_lane = 3;

@@ -3,6 +3,7 @@
 #include "backend/gpu/halo_kernels.hpp"
 #include "core/integers.hpp"
 #include "cuda/check.hpp"
+#include "wire/types.hpp"
 
 namespace gsnccl {
 namespace {
@@ -41,9 +42,7 @@ __global__ void put_kernel(gsnccl_view given, const __grid_constant__ Batch batc
   const uint32_t round = inbox::round_of(view);
   uint64_t value = 0;
   copy_value(&value, lane.data + uint64_t{move.entry} * lane.stride, lane.log_size);
-  const Place place = Place::of(round, view.lanes, batch.first_lane + blockIdx.y, move.cells,
-                                move.cell, lane.log_size);
-  inbox::put(place.in(move.inbox, lane.log_size), round, lane.log_size, value);
+  Place::in(move.inbox, move.pitch, round, batch.first_lane + blockIdx.y, move.cell).put(value);
 }
 
 // A thread takes one value.
@@ -54,14 +53,10 @@ __device__ __forceinline__ void get(const View& view, const Batch& batch, bool k
   const HaloLane lane = batch.lanes[blockIdx.y];
   const uint32_t round = inbox::round_of(view);
   const auto place_in = [&](uint32_t which) {
-    return Place::of(which, view.lanes, batch.first_lane + blockIdx.y, view.cells, move.cell,
-                     lane.log_size);
+    return Place::in(view, which, batch.first_lane + blockIdx.y, move.cell);
   };
-  uint64_t value = 0;
-  while (!inbox::peek(place_in(round).in(view.inbox, lane.log_size), round, lane.log_size, value))
-    inbox::await_value(view.station, place_in(round), round);
-  if (keeps)
-    inbox::put(place_in(round + 1).in(view.inbox, lane.log_size), round + 1, lane.log_size, value);
+  const uint64_t value = inbox::await_value(view.station, place_in(round), round);
+  if (keeps) place_in(round + 1).put(value);
   if (move.entry != inbox::kNone)
     copy_value(lane.data + uint64_t{move.entry} * lane.stride, &value, lane.log_size);
 }
@@ -71,7 +66,7 @@ __global__ void get_kernel(gsnccl_view view, const __grid_constant__ Batch batch
 }
 
 __global__ void step_kernel(gsnccl_view view, const __grid_constant__ Batch batch) {
-  const inbox::Turn turn(view, inbox::contents_of(view).is_box != 0);
+  const inbox::Turn turn(view, inbox::contents_of(view).is_box);
   get(inbox::contents_of(view), batch, true);
 }
 
@@ -124,7 +119,8 @@ void launch_get(const gsnccl_view& view, const HaloCopy& copy, cudaStream_t stre
 // The headers go with the first lanes: they tell a peer that a give which it waits for was left
 // out.
 void launch_step(const gsnccl_view& view, const HaloCopy& copy, cudaStream_t stream) {
-  if (copy.moves.empty()) launch(step_kernel, 1, 32, stream, view, Batch{});
+  if (copy.moves.empty())
+    launch(step_kernel, bits_as<View>(view).sweepers, kThreads, stream, view, Batch{});
   in_batches(copy, [&](dim3 grid, const Batch& batch) {
     if (batch.first_lane == 0) return launch(step_kernel, grid, kThreads, stream, view, batch);
     launch(get_kernel, grid, kThreads, stream, view, batch, true);
