@@ -12,7 +12,8 @@ model_searches = {
   'the relay, stuck if the thread does not wait': ['hangs', relay_model, '-DFREE_INBOX=0'],
   'halo': ['holds', halo_model],
   'halo with gives left out': ['holds', halo_model, '-DLEAVES_OUT=1'],
-  'halo wrong without stamps': ['fails', halo_model, '-DSTAMPS=0'],
+  'halo wrong without sweeps': ['fails', halo_model, '-DSWEEPS=0'],
+  'halo wrong if gives never have to land': ['fails', halo_model, '-DLANDS=0'],
   'halo stuck without the wait for headers': ['hangs', halo_model, '-DAWAITS=0'],
 }
 foreach name, search : model_searches
