@@ -43,15 +43,15 @@ std::string fault_in(const Alarm& alarm) {
   switch (alarm.ours.signature().contents()) {
     case kGiveLeftOut:
       return text("a kernel of rank ", alarm.peer, " left out the give that entry ", number,
-                  " of this rank needs, or gave it with a type of another size");
+                  " of this rank needs");
     case kOwnGiveLeftOut:
-      return text("a kernel of rank ", alarm.peer, " left out the give of its entry ", number,
-                  ", or gave it with a type of another size");
+      return text("a kernel of rank ", alarm.peer, " left out the give of its entry ", number);
     case kViewOutOfTurn:
       return "a halo's view was used out of turn: each is for one launch, in the order of the "
              "halo's calls, and all threads of that launch make a Halo or a Box from it";
     case kNoSuchLane:
-      return text("a kernel named lane ", static_cast<int32_t>(number), ", which its halo lacks");
+      return text("a kernel named lane ", static_cast<int32_t>(number),
+                  ", which its halo lacks or has for a type of another size");
     case kWrongClass:
       return "a kernel needs gsnccl::device::Box for a box plan, and Halo for any other";
     default:
