@@ -37,6 +37,7 @@ device_headers = files(
   '../include/gsnccl_halo.h',
   '../include/gsnccl_inbox.cuh',
   '../include/gsnccl_protocol.cuh',
+  '../include/gsnccl_step.cuh',
 )
 install_headers(device_headers)
 pkgconfig.generate(

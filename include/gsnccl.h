@@ -183,7 +183,8 @@ typedef struct {
      GSNCCL_ERROR_ABORTED says that the peer is known to have given up. */
   int (*test)(void* context, void* request, int* done);
   /* Gives a request up, after a failure. The library never frees the request's data. Unless this
-     has been called, no message to this rank is left when the communicator is freed. */
+     has been called, no message to this rank is left when the communicator is freed. A send should
+     still arrive if it can, since that is how peers hear of the failure. */
   void (*cancel)(void* context, void* request);
   /* Optional. The last call, made when the communicator is freed. */
   void (*release)(void* context);

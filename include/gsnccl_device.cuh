@@ -12,7 +12,7 @@
 #ifndef GSNCCL_DEVICE_CUH
 #define GSNCCL_DEVICE_CUH
 
-#include "gsnccl_inbox.cuh"
+#include "gsnccl_step.cuh"
 
 namespace gsnccl::device {
 inline namespace v1 {

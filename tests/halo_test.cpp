@@ -2,6 +2,7 @@
 // value must come from.
 #include <cstring>
 #include <optional>
+#include <thread>
 
 #include "support/doomed.hpp"
 #include "support/halo_kernels.hpp"
@@ -354,11 +355,15 @@ RANK_TEST("a step ends at the deadline, or at an abort", "[.faults][halo][gpu][p
   for (const bool aborts : {false, true}) {
     DoomedHalo halo(rank, aborts ? 20 : options().deadline);
     if (rank.index == 0) {
-      ok(halo.stepper.step());
-      if (aborts) pause_ms(100);
-      if (aborts) ok(gsnccl_comm_abort(halo.doomed.comm.get()));
+      const int failure = aborts ? GSNCCL_ERROR_ABORTED : GSNCCL_ERROR_TIMEOUT;
+      const std::jthread aborter([&] {
+        pause_ms(100);
+        if (aborts) gsnccl_comm_abort(halo.doomed.comm.get());
+      });
+      // Where the caller moves the messages, the call itself waits for them.
+      EXPECT_THAT(halo.stepper.step(), ==, options().relay == "caller" ? failure : GSNCCL_SUCCESS);
       halo.await_failure();
-      halo.doomed.expect_failed(aborts ? GSNCCL_ERROR_ABORTED : GSNCCL_ERROR_TIMEOUT);
+      halo.doomed.expect_failed(failure);
     }
     rank.barrier();
     ok(gsnccl_comm_abort(halo.doomed.comm.get()));

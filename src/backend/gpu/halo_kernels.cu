@@ -3,6 +3,7 @@
 #include "backend/gpu/halo_kernels.hpp"
 #include "core/integers.hpp"
 #include "cuda/check.hpp"
+#include "gsnccl_step.cuh"
 #include "wire/types.hpp"
 
 namespace gsnccl {
