@@ -311,7 +311,9 @@ void Reducer::run(Round& round, const Batch& batch) {
   auto& [executor, call, workspace] = run_of(round);
   call.direction = round.direction;
   call.op = round.direction == kTransposed ? GSNCCL_COPY : batch.op;
-  const uint64_t contents = round.serial << 20 | batch.count << 1 | (batch.pairs.empty() ? 0 : 1);
+  // The relay finds a message's layout by its signature, and a copy does not tell what was folded.
+  const uint64_t contents =
+      round.serial << 20 | batch.count << 2 | (batch.exact ? 2 : 0) | (batch.pairs.empty() ? 0 : 1);
   call.signature = Signature::of(mix(contents), call.on_device, call.direction, call.op);
   executor->run(call, Step::kWhole, workspace);
 }
