@@ -487,7 +487,12 @@ RANK_TEST("a rank that slips in a reduction fails it on all", "[.slips][peers]")
         EXPECT(eventually([&] { return gsnccl_comm_status(doomed.comm.get()) != 0; }));
       }
       const int cause = slip == kSilence ? GSNCCL_ERROR_TIMEOUT : GSNCCL_ERROR_MISMATCH;
-      EXPECT(rank.any(gsnccl_comm_status(doomed.comm.get()) == cause));
+      // NCCL never ends messages of unequal length. Between hosts and without a thread that may use
+      // MPI, nothing else looks while all ranks wait on their streams, as docs/errors.md says.
+      const bool is_unseen = slip == kCount && on_device() && options().transport == "apart" &&
+                             options().relay == "off";
+      const int status = gsnccl_comm_status(doomed.comm.get());
+      EXPECT(rank.any(status == cause || (is_unseen && status == GSNCCL_ERROR_TIMEOUT)));
       ok(gsnccl_comm_abort(doomed.comm.get()));
     }
   }

@@ -110,6 +110,7 @@ RANK_TEST("a bad messaging table is refused", "[threads][peers]") {
 
 RANK_TEST("all fields of a host exchange travel as one message per peer", "[threads]") {
   gsnccl_comm_config apart = rank.config();
+  apart.transport = GSNCCL_TRANSPORT_HOST;
   apart.direct_domain = rank.index;
   const Comm comm(rank, apart);
   const Plan plan(rank, comm.get(), shared_and_local(rank.ranks, 10));
