@@ -84,32 +84,31 @@ TABLES = {
     ),
     "hosts": table(
         r"hosts-(\d+x\d+|job)",
-        f"hosts doubles peers gsnccl wire {BY_HAND} share nccl-x-one-group",
-        where(doubles=(37, 500, 50000), call=("plain",), pause_ms=(None,)),
+        f"hosts doubles gsnccl wire {BY_HAND} share",
+        where(doubles=(37, 50000), call=("plain",), pause_ms=(None,)),
     ),
-    "pauses": table("hosts-2x1", "call pause-ms gsnccl one-group staged", where(pause_ms=(0, 50))),
     "hosts-solver": table("solver-2x[14]", f"hosts elements gsnccl {BY_HAND}"),
-    "hosts-heat": table("heat-2x[14]", f"hosts side gsnccl {BY_HAND}"),
     "steps": table(
-        r"steps-[28]",
-        "ranks case side in-kernel alone x-apply x-one-group",
-        where(side=(16, 32, 256)),
+        "steps-4", "ranks case side in-kernel alone x-apply x-one-group", where(side=(32, 256))
     ),
-    "types": table("types", "case against ratio", lambda rows: rows[3:]),
     "dot": table(
         "dot-1",
-        "mesh type dot x-weighted add-dot x-blocked over-pass any/add any/dot",
+        "mesh type dot x-weighted add-dot x-blocked any/add any/dot",
         lambda rows: [row for row in rows if ":" not in row["mesh"]],
     ),
     "dot-ranks": table(r"dot-[248]", "ranks dot x-weighted sum x-nccl", where(type=("f64",))),
-    "local": table("local-large", "mesh points type gsnccl stream x-published", where(N=(7,))),
+    "local": table(
+        "local-large",
+        "mesh points type gsnccl stream x-published",
+        where(N=(7,), type=("f64", "f32")),
+    ),
     "whole": table(r"whole-\d+", "mesh points gsnccl x-per-peer x-one-group"),
     "ghosts": table(
         r"ghosts-\d+", "ghosts-per-peer gsnccl x-one-group", where(ghosts_per_peer=(500, 50000))
     ),
     "halo": table(r"halo-\d+", "side fields gsnccl x-by-axis", where(width=(1,))),
     "assembled": table("assembled", "gather x-gather scatter x-scatter"),
-    "solver": table(r"solver-\d+", "ranks elements gsnccl graph x-per-peer"),
+    "solver": table(r"solver-\d+", "ranks elements gsnccl graph x-per-peer x-one-group"),
     "spmv": table(r"spmv-\d+", "gsnccl split x-one-group x-in-place"),
     "sweep": table(r"sweep-\d+", "ranks cases wrong median-gap beyond-1.5", sweep_summary),
     "scale": table(
