@@ -304,16 +304,19 @@ __global__ __launch_bounds__(kBlockThreads, kDotBlocksPerSm) void reduction_kern
   }
 }
 
+// No lambda, since nvcc 12.1 misnames the template parameters of one here.
+template <LaneKinds kKinds, uint32_t kPairs, class Visit>
+bool visit_both(const Visit& visit) {
+  return visit(static_cast<Arguments<false, kKinds, kPairs>*>(nullptr)) ||
+         visit(static_cast<Arguments<true, kKinds, kPairs>*>(nullptr));
+}
+
 // Calls visit(a null pointer to the arguments) for each build, until one returns true.
 template <class Visit>
 void for_each_build(const Visit& visit) {
-  const auto both = [&]<LaneKinds kKinds, uint32_t kPairs> {
-    return visit(static_cast<Arguments<false, kKinds, kPairs>*>(nullptr)) ||
-           visit(static_cast<Arguments<true, kKinds, kPairs>*>(nullptr));
-  };
-  (void)(both.template operator()<LaneKinds::kNumbers, 2>() ||
-         both.template operator()<LaneKinds::kNumbers, kMostSums>() ||
-         both.template operator()<LaneKinds::kAny, kMostSums>());
+  (void)(visit_both<LaneKinds::kNumbers, 2>(visit) ||
+         visit_both<LaneKinds::kNumbers, kMostSums>(visit) ||
+         visit_both<LaneKinds::kAny, kMostSums>(visit));
 }
 
 }  // namespace
