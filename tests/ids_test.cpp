@@ -219,6 +219,16 @@ RANK_TEST("large interleaved fields with signed ids", "[ids][large]") {
   Exchange(plan, {GSNCCL_ADD, {{GSNCCL_F64, 7, Layout::kInterleaved}}}).apply_and_check();
   Exchange(plan, {GSNCCL_MAX | GSNCCL_TRANSPOSE, {{GSNCCL_I32, 9, Layout::kInterleaved}}})
       .apply_and_check();
+  give_signs(plan);
+  for (const auto& [op, type] :
+       std::initializer_list<std::pair<int, int>>{{GSNCCL_AVERAGE, GSNCCL_F64},
+                                                  {GSNCCL_AVERAGE | GSNCCL_TRANSPOSE, GSNCCL_F16},
+                                                  {GSNCCL_MAX, GSNCCL_BF16},
+                                                  {GSNCCL_FIRST, GSNCCL_F32},
+                                                  {GSNCCL_XOR, GSNCCL_U8}}) {
+    const bool with_signs = type == GSNCCL_F32 || type == GSNCCL_F16;
+    Exchange(plan, {op, {{type, 7, Layout::kInterleaved, 0, with_signs}}}).apply_and_check();
+  }
 }
 
 RANK_TEST("a large box with shuffled entries", "[ids][large]") {

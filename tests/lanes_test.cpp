@@ -31,6 +31,8 @@ RANK_TEST("interleaved components of any number, on ranks with other layouts", "
       Exchange(plan, {GSNCCL_MAX | GSNCCL_TRANSPOSE, shapes, Values::kMixedBytes})
           .split_and_check(0);
     }
+    Exchange(plan, {GSNCCL_AVERAGE, {{GSNCCL_BF16, components, layout}}}).apply_and_check();
+    Exchange(plan, {GSNCCL_XOR, {{GSNCCL_U8, components, layout}}}).split_and_check(0);
   }
 }
 

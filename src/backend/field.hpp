@@ -258,8 +258,10 @@ GSNCCL_INLINE Access for_source(Access access, uint32_t source, uint32_t old) {
   return access;
 }
 
-// Calls visit(access), with the one for the lane's Storage.
-template <LaneKinds kKinds = LaneKinds::kAny, class Visit>
+// Calls visit(access), with the one for the lane's Storage. Without kParts, that is known to be
+// neither a pair nor pieces.
+template <LaneKinds kKinds = LaneKinds::kAny, bool kParts = (kKinds >= LaneKinds::kGeneral),
+          class Visit>
 GSNCCL_INLINE void with_access(const Lane& lane, const Visit& visit) {
   constexpr bool kAny = kKinds == LaneKinds::kAny;
   if constexpr (kAny) {
@@ -267,14 +269,16 @@ GSNCCL_INLINE void with_access(const Lane& lane, const Visit& visit) {
     if (lane.storage == Storage::kByte) return visit(NarrowAccess<uint8_t>{lane});
     if (lane.storage == Storage::kF16 || lane.storage == Storage::kBf16)
       return visit(NarrowAccess<uint16_t>{lane});
+  }
+  if constexpr (kAny && kParts) {
     if (lane.storage == Storage::kPair32) return visit(PairAccess<uint32_t>{lane});
     if (lane.storage == Storage::kPair64) return visit(PairAccess<uint64_t>{lane});
   }
   if (lane.storage == Storage::kWord64) {
     visit(WordAccess<uint64_t, kAny>{lane});
-  } else if (kKinds < LaneKinds::kGeneral || lane.storage == Storage::kWord32) {
+  } else if (!kParts || lane.storage == Storage::kWord32) {
     visit(WordAccess<uint32_t, kAny>{lane});
-  } else if constexpr (kKinds >= LaneKinds::kGeneral) {
+  } else if constexpr (kParts) {
     visit(ByteAccess<kAny>{lane});
   }
 }

@@ -26,6 +26,9 @@ enum class Storage : uint8_t {
 
 constexpr uint32_t kPieceBytes = 4;
 
+constexpr bool is_narrow(Storage storage) {
+  return storage == Storage::kByte || storage == Storage::kF16 || storage == Storage::kBf16;
+}
 constexpr bool is_pair(Storage storage) {
   return storage == Storage::kPair32 || storage == Storage::kPair64;
 }

@@ -45,7 +45,7 @@ struct Build {
     if constexpr (kFourBytes) {
       visit(WordAccess<uint32_t, kKinds == LaneKinds::kAny>{lane});
     } else {
-      with_access<kKinds>(lane, visit);
+      with_access<kKinds, (kKinds >= LaneKinds::kGeneral && !kInterleaved)>(lane, visit);
     }
   }
 };

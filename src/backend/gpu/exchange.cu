@@ -136,6 +136,7 @@ void for_each_build(const Visit& visit) {
          visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kTwoArrays, kUsualFields>{}) ||
          visit(Build<LaneKinds::kGeneral, 64>{}) ||
+         visit(Build<LaneKinds::kAny, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kAny, kUsualFields, true>{}) ||
          visit(Build<LaneKinds::kAny, kUsualFields>{}) ||
          visit(Build<LaneKinds::kAny, GSNCCL_MAX_FIELDS>{}));

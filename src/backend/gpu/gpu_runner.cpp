@@ -11,8 +11,10 @@ namespace {
 // Close to the wrap, so that every run crosses it and not only a run of days.
 constexpr uint64_t kFirstRound = UINT32_MAX - 255;
 
-// Turns a field into one of words, if each entry's lanes lie side by side.
+// Whether each entry's lanes lie side by side. If they are whole words, the field becomes one of
+// those.
 bool interleave(Field& field, uint32_t record, int op) {
+  if (is_narrow(field.type.storage)) return field.component_stride == field.element_size;
   const uint32_t word = field.type.word_bytes;
   if (field.element_size % word != 0 || !Strided{field.data, field.entry_stride}.aligned() ||
       (field.component_stride != field.element_size && record != field.element_size) ||
@@ -20,15 +22,19 @@ bool interleave(Field& field, uint32_t record, int op) {
     return false;
   field.type.storage = word == 8 ? Storage::kWord64 : Storage::kWord32;
   field.component_stride = field.element_size = word;
-  return serves(LaneKinds::kTwoArrays, field, op);
+  return true;
 }
 
-// The call's only field and any destination of it, in `room`, if they are interleaved.
-std::span<const Field> interleaved_fields(const Call& call, int op, std::array<Field, 2>& room) {
+// The call's only field and any destination of it, in `room`, if they are interleaved and of
+// those `kinds`.
+std::span<const Field> interleaved_fields(const Call& call, int op, LaneKinds kinds,
+                                          std::array<Field, 2>& room) {
   if (call.lanes == 1 || call.fields.size() != (call.fields[0].destination == 0 ? 1 : 2)) return {};
   const std::span fields(room.begin(), std::ranges::copy(call.fields, room.begin()).out);
-  const auto as_words = [&](Field& field) { return interleave(field, call.record, op); };
-  return std::ranges::all_of(fields, as_words) ? fields : std::span<Field>();
+  const auto suits = [&](Field& field) {
+    return interleave(field, call.record, op) && serves(kinds, field, op);
+  };
+  return std::ranges::all_of(fields, suits) ? fields : std::span<Field>();
 }
 
 // Of the widest that is folded.
@@ -84,7 +90,10 @@ class GpuRunner final : public Runner {
     const bool has_tiles = program_.tables.tiles().count > 0;
     const int op = call.op == GSNCCL_FIRST && !has_tiles ? GSNCCL_COPY : call.op;
     std::array<Field, 2> room{};
-    const std::span interleaved = interleaved_fields(call, op, room);
+    // The kernel for any order has fewer builds.
+    const LaneKinds kinds =
+        program_.schedule.any_partition ? LaneKinds::kTwoArrays : LaneKinds::kAny;
+    const std::span interleaved = interleaved_fields(call, op, kinds, room);
     const std::span fields = interleaved.empty() ? std::span(call.fields) : interleaved;
     Workload load{.stage_start = flow.stage_start,
                   .tiles = program_.tables.tiles().count,

@@ -326,6 +326,10 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
   const auto values_of = [&](uint32_t lane) {
     return SharedWords<Word>{shared + lane * kLaneWords * uint32_t{sizeof(Word)}};
   };
+  const auto each_lane = [&](const auto& visit) {
+#pragma unroll 1
+    for (uint32_t lane = 0; lane < lanes; ++lane) visit(values_of(lane));
+  };
   const auto each_share = [&](const auto& visit) {
     self.forget_derived();
     if constexpr (!kInterleaved) {
@@ -335,7 +339,8 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
       for (uint32_t word = threadIdx.x % kWarpThreads; word < lanes * kWarpThreads;
            word += kWarpThreads) {
         Access shifted = access;
-        shifted.lane.from.data = shifted.lane.to.data += word % lanes * sizeof(Word);
+        const uint32_t bytes = kIsPlain<Access> ? sizeof(Word) : access.lane.bytes;
+        shifted.lane.from.data = shifted.lane.to.data += size_t{word % lanes} * bytes;
         visit(self.members_of(word / lanes), shifted, values_of(word % lanes));
       }
     }
@@ -353,19 +358,18 @@ __device__ __forceinline__ void combine_lanes(const Launch& launch, TileThread& 
   __syncthreads();
   if (!averages || counts) {
     access.with(launch.op, [&](auto combine) {
-#pragma unroll 1
-      for (uint32_t lane = 0; lane < lanes; ++lane)
-        fold_tile<kAnyOrder>(self, values_of(lane), combine, Unfinished{});
+      each_lane([&](auto values) { fold_tile<kAnyOrder>(self, values, combine, Unfinished{}); });
     });
   } else if constexpr (kAverages<Access>) {
-    fold_tile<kAnyOrder>(self, values_of(0), OnWords<Word, Add<FloatOf<Word>>>{},
-                         [](Word sum, uint32_t size) { return mean(sum, size); });
+    each_lane([&](auto values) {
+      fold_tile<kAnyOrder>(self, values, OnWords<Word, Add<FloatOf<Word>>>{},
+                           [](Word sum, uint32_t size) { return mean(sum, size); });
+    });
   }
   __syncthreads();
   if constexpr (kAverages<Access>) {
-    static_assert(!kInterleaved);
     if (counts) {
-      divide_members(self, values_of(0), divisors);
+      each_lane([&](auto values) { divide_members(self, values, divisors); });
       __syncthreads();  // threads with fewer members load place 0 in their stead
     }
   }
