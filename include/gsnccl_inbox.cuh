@@ -29,7 +29,6 @@ struct alignas(16) Peer {
   uint64_t* theirs;
   int32_t rank;
 
-  static constexpr GSNCCL_INLINE bool is_polled() { return true; }
   GSNCCL_INLINE uint64_t* header(uint32_t round) const { return ours + round % 2; }
 };
 

@@ -190,8 +190,7 @@ __device__ __forceinline__ void store_system(T* address, T value) {
 // ---- Waiting and failing ----
 //
 // A `Workspace` has the pointers `vigil`, `alarm` and `failed`, which is the communicator's status
-// in device memory, and the number of its `peers`. A `Port` has the `rank` at its other end, a
-// header(round), and says whether that is_polled().
+// in device memory, and the number of its `peers`.
 
 constexpr uint32_t kPollsPerLook = 32;
 
@@ -252,26 +251,26 @@ __device__ __forceinline__ Header failure_header(uint32_t round, uint32_t status
 
 enum class Arrival : uint8_t { kArrived, kLate, kFailed };
 
-// Waits for a peer's header of `round`, and compares it with ours. is_late(the time at which the
-// wait became slow) may end the wait early.
-template <class Workspace, class Port, class IsLate>
-__device__ __forceinline__ Arrival await_header(const Workspace& workspace, const Port& port,
-                                                uint32_t round, Header ours,
+// Waits until read() gives a peer's header of our round, unless that `is_there` already, and
+// compares the two. is_late(the time at which the wait became slow) may end the wait early.
+template <class Workspace, class Read, class IsLate>
+__device__ __forceinline__ Arrival await_header(const Workspace& workspace, int peer, Header ours,
+                                                bool is_there, const Read& read,
                                                 const IsLate& is_late) {
   uint64_t start = 0;
   for (uint32_t poll = 1;; ++poll) {
-    const Header theirs{load_system(port.header(round))};
+    const Header theirs{read()};
     if (theirs.bits == ours.bits) return Arrival::kArrived;
     const Signature signature = theirs.signature();
-    if (signature.is_failure() || !port.is_polled() || theirs.in_round_of(ours)) {
+    if (signature.is_failure() || is_there || theirs.in_round_of(ours)) {
       if (!signature.is_failure() && ours.agrees_with(theirs)) return Arrival::kArrived;
-      raise_alarm(workspace, signature.is_failure() ? signature.contents() : kErrorMismatch,
-                  port.rank, ours, theirs);
+      raise_alarm(workspace, signature.is_failure() ? signature.contents() : kErrorMismatch, peer,
+                  ours, theirs);
       return Arrival::kFailed;
     }
     if (poll % kPollsPerLook != 0) continue;
     if (start == 0) start = nanoseconds();
-    if (must_give_up(workspace, port.rank, ticks_in(start))) return Arrival::kFailed;
+    if (must_give_up(workspace, peer, ticks_in(start))) return Arrival::kFailed;
     if (is_late(start)) return Arrival::kLate;
   }
 }

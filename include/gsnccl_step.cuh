@@ -268,8 +268,9 @@ inline __device__ __noinline__ void await_peers(Station* station, uint32_t greet
 #pragma unroll 1
   for (uint32_t p = thread(); p < greeted >> 8; p += signallers()) {
     const Peer peer = station->peer(p);
+    const auto read = [&] { return load_system(peer.header(greeted)); };
     const Arrival arrival =
-        await_header(*station, peer, greeted, ours, [](uint64_t) { return false; });
+        await_header(*station, peer.rank, ours, false, read, [](uint64_t) { return false; });
     if (arrival == Arrival::kArrived) continue;
     // Nothing holds this rank back any more, so its gives would pass for those of other rounds.
     Patch* patch = station->patches;

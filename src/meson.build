@@ -123,7 +123,7 @@ device_sources = files(
 # The relay's thread, which makes no call of CUDA.
 courier_sources = files(
   'transport/relay/courier.cpp',
-  'transport/relay/polled_errand.cpp',
+  'transport/relay/flagged_errand.cpp',
   'transport/relay/whole_errand.cpp',
 )
 device_sources += table_sources + courier_sources

@@ -75,20 +75,21 @@ Word value_of(int from, int to, uint32_t round, uint32_t slot) {
 // One rank's end of a route.
 class End {
  public:
+  // `protocol` is that of its outboxes.
   End(Rank& rank, int number, Protocol protocol, uint32_t record = kRecord)
-      : rank_(rank), polled_(protocol == Protocol::kPolled), record_(record) {
+      : rank_(rank), protocol_(protocol), record_(record) {
     const std::array<uint32_t, 2> peers{0, 1};
     const Peers accounts;
     const RouteRequest request{rank.schedule, accounts, 0, 0, record, rank.schedule.peers, peers};
-    WholeMessages messages(request, protocol);
+    WholeMessages messages(request, is_whole() ? protocol : Protocol::kFlagged, protocol);
     memory_ = std::make_shared<std::vector<uint64_t>>(messages.bytes() / 8, kEmptyWord<uint64_t>);
     messages.place(reinterpret_cast<char*>(memory_->data()), ports_);
     const auto channel = [number](int of) { return Traffic{10 + number * kRanks + of}; };
     const Channels channels{channel(rank.index),
                             {channel(request.ranks[0]), channel(request.ranks[1])}};
-    errand_ = polled_
-                  ? make_polled_errand(rank.messenger, request, channels, ports_)
-                  : make_whole_errand(rank.messenger, request, messages, channels, bell_, memory_);
+    errand_ = is_whole()
+                  ? make_whole_errand(rank.messenger, request, messages, channels, bell_, memory_)
+                  : make_flagged_errand(rank.messenger, request, channels, ports_, memory_);
     call_.fields = {{.type = kTypes[GSNCCL_I32 - 1]},
                     {.first_lane = 1, .type = kTypes[GSNCCL_I64 - 1]}};
     call_.lanes = 2;
@@ -109,35 +110,30 @@ class End {
     for (const size_t p : {0, 1}) post(*ports_[outbox_region(p)].header(0), header().bits);
     each_word(outbox_region, [&]<class Word>(Word, const Port& port, uint32_t slot, uint64_t at) {
       const Word value = value_of<Word>(rank_.index, port.rank, round_, slot);
-      if (polled_ && value == kEmptyWord<Word>) return std::atomic_ref(*port.mark(0, at)).store(0);
-      std::atomic_ref(*reinterpret_cast<Word*>(port.data + at)).store(value);
+      Word& word = *reinterpret_cast<Word*>(port.data + at);
+      if (!port.is_polled()) return void(word = value);
+      if (value == kEmptyWord<Word>) return std::atomic_ref(*port.mark(0, at)).store(0);
+      std::atomic_ref(word).store(value);
     });
-    if (!polled_) return post(bell_.request, Bell::request_for(kForward, record_));
-    for (const size_t p : {0, 1}) post(*ports_[outbox_region(p)].acknowledgement(0), round_);
+    if (is_whole()) post(bell_.request, Bell::request_for(kForward, record_));
+    if (protocol_ == Protocol::kFlagged) post(*ports_[outbox_region(0)].flag(), round_);
   }
 
   // Returns the number of wrong values, which is all of them after a failure.
   int wait() {
     int wrong = 0;
-    if (!polled_) poll([&] { return peek(bell_.request) == Bell::kAnswered; });
-    each_word(inbox_region,
-              [&]<class Word>(Word value, const Port& port, uint32_t slot, uint64_t at) {
-                const std::atomic_ref word(*reinterpret_cast<Word*>(port.data + at));
-                if (polled_) poll([&] { return peek(*port.header(0)) == header().bits; });
-                if (rank_.health.failed()) return void(++wrong);
-                value = polled_ ? word.exchange(kEmptyWord<Word>) : word.load();
-                const bool is_marked =
-                    polled_ && std::atomic_ref(*port.mark(0, at)).exchange(kEmptyByte) == 0;
-                if (value != value_of<Word>(port.rank, rank_.index, round_, slot) ||
-                    (polled_ && is_marked != (value == kEmptyWord<Word>)))
-                  ++wrong;
-              });
-    for (const size_t p : {0, 1})
-      poll([&] { return !polled_ || peek(*ports_[inbox_region(p)].acknowledgement(0)) == round_; });
+    if (is_whole()) poll([&] { return peek(bell_.request) == Bell::kAnswered; });
+    each_word(inbox_region, [&]<class Word>(Word, const Port& port, uint32_t slot, uint64_t at) {
+      if (!is_whole()) poll([&] { return peek(*port.flag()) == header().bits; });
+      if (rank_.health.failed() || *reinterpret_cast<Word*>(port.data + at) !=
+                                       value_of<Word>(port.rank, rank_.index, round_, slot))
+        ++wrong;
+    });
     return wrong;
   }
 
  private:
+  bool is_whole() const { return protocol_ == Protocol::kWhole; }
   Header header() const { return Header::of(round_, {}, call_.signature); }
 
   void poll(const std::function<bool()>& holds) {
@@ -155,7 +151,7 @@ class End {
   }
 
   Rank& rank_;
-  bool polled_;
+  Protocol protocol_;
   uint32_t record_;
   uint32_t round_ = UINT32_MAX - 20;
   std::vector<Port> ports_{inbox_region(kRanks - 1)};
@@ -179,16 +175,17 @@ std::vector<int> on_ranks(const std::function<int(Rank&)>& body) {
   return results;
 }
 
-// Rank 1 differs from its peers in both of its routes.
+// No two ranks agree, in either of their routes.
 Protocol protocol_of(const Rank& rank, int number) {
-  return (rank.index + number) % 2 == 0 ? Protocol::kPolled : Protocol::kWhole;
+  return std::array{Protocol::kPolled, Protocol::kWhole,
+                    Protocol::kFlagged}[(rank.index + number) % 3];
 }
 
 void expect_no_faults(const std::function<int(Rank&)>& count_faults) {
   CHECK(on_ranks(count_faults) == std::vector<int>(kRanks, 0));
 }
 
-TEST_CASE("ranks run two routes in any order, with either kind of errand") {
+TEST_CASE("ranks run two routes in any order, with any protocol") {
   expect_no_faults([](Rank& rank) {
     std::deque<End> ends;
     for (const int number : {0, 1}) ends.emplace_back(rank, number, protocol_of(rank, number));

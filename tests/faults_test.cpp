@@ -52,6 +52,13 @@ RANK_TEST("a rank skips a whole exchange", "[.faults][peers]") {
   skip_on_last_rank(doomed, exchange, [&] { return exchange.apply(); });
 }
 
+RANK_TEST("a rank skips an exchange of thousands of values", "[.faults][peers]") {
+  Doomed doomed(rank);
+  const Plan plan(rank, doomed.comm.get(), shared_and_local(rank.ranks, 3'000));
+  Exchange exchange(plan, floats_and_integers());
+  skip_on_last_rank(doomed, exchange, [&] { return exchange.apply(); });
+}
+
 RANK_TEST("a failure spoils complex and narrow floats too", "[.faults][peers]") {
   Doomed doomed(rank);
   const std::vector<Shape> shapes{

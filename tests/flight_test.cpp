@@ -167,6 +167,15 @@ RANK_TEST("a one-way sender runs ahead of its receiver", "[flight][quick][peers]
   run_unevenly(plan, 0, GSNCCL_ADD | GSNCCL_TRANSPOSE);
 }
 
+RANK_TEST("a one-way sender first receives in the round where the count wraps", "[flight][gpu]") {
+  constexpr int kRoundsBeforeWrap = 256;
+  const Plan plan(rank, chain(rank.ranks, 1'500));
+  Exchange forward(plan), back(plan, {GSNCCL_ADD | GSNCCL_TRANSPOSE, {{GSNCCL_I32, 3}}});
+  for (int round = 0; round < kRoundsBeforeWrap; ++round) ok(forward.apply());
+  if (rank.index == 1) delay(rank.stream, 2'000);
+  back.apply_and_check();
+}
+
 RANK_TEST("one tag changes its width and direction from exchange to exchange", "[flight]") {
   Pattern pattern = ring(rank.ranks, 6);
   pattern.connect(0, range(12, 5), rank.ranks - 1, range(7, 5));

@@ -140,15 +140,10 @@ RANK_TEST("a rank frees the communicator while the others make a plan", "[.slips
   rank.barrier();
 }
 
-// Each rank starts `usual` on `tag` and then only waits on its stream, but the last starts `odd`.
-void disagree(Rank& rank, const Call& usual, const Call& odd, int tag = GSNCCL_TAG_APPLY,
-              int odd_tag = GSNCCL_TAG_APPLY, bool other_plan = false) {
-  Slipping doomed(rank);
-  const Plan twin(rank, doomed.comm.get(), doomed.plan.pattern());
-  const Plan& plan = rank.is_last() && other_plan ? twin : doomed.plan;
-  Exchange exchange(plan, rank.is_last() ? odd : usual);
-  if (rank.is_last()) tag = odd_tag;
-  rank.barrier();
+// Each rank starts its own call, and then only waits on its stream.
+void expect_mismatch(Doomed& doomed, const Plan& plan, const Call& call, int tag) {
+  Exchange exchange(plan, call);
+  plan.rank().barrier();
   doomed.expect_failure(exchange, [&] {
     const int status = tag == GSNCCL_TAG_APPLY ? exchange.apply() : send_and_wait(exchange, tag);
     // Between hosts only messages tell, and without a thread those move only inside a call.
@@ -158,6 +153,15 @@ void disagree(Rank& rank, const Call& usual, const Call& odd, int tag = GSNCCL_T
   });
   doomed.expect_failed(kMismatch);
   doomed.expect_cause(kMismatch);
+}
+
+// The last rank starts `odd` on `odd_tag`, and the others `usual` on `tag`.
+void disagree(Rank& rank, const Call& usual, const Call& odd, int tag = GSNCCL_TAG_APPLY,
+              int odd_tag = GSNCCL_TAG_APPLY, bool other_plan = false) {
+  Slipping doomed(rank);
+  const Plan twin(rank, doomed.comm.get(), doomed.plan.pattern());
+  if (!rank.is_last()) return expect_mismatch(doomed, doomed.plan, usual, tag);
+  expect_mismatch(doomed, other_plan ? twin : doomed.plan, odd, odd_tag);
 }
 
 Call floats_and_integers(int op = GSNCCL_ADD) {
@@ -171,6 +175,15 @@ RANK_TEST("ranks disagree on the types", "[.slips][peers]") {
 RANK_TEST("ranks disagree on the operation or the direction", "[.slips][peers]") {
   disagree(rank, floats_and_integers(), floats_and_integers(GSNCCL_MAX));
   disagree(rank, floats_and_integers(), floats_and_integers(GSNCCL_ADD | GSNCCL_TRANSPOSE));
+}
+
+RANK_TEST("ranks disagree in messages of any size", "[.slips][peers]") {
+  for (const int shared : {3'000, 40'000}) {
+    Slipping doomed(rank);
+    const Plan plan(rank, doomed.comm.get(), shared_and_local(rank.ranks, shared));
+    const Call call = floats_and_integers(rank.is_last() ? GSNCCL_MAX : GSNCCL_ADD);
+    expect_mismatch(doomed, plan, call, GSNCCL_TAG_APPLY);
+  }
 }
 
 RANK_TEST("ranks disagree on the components", "[.slips][peers]") {

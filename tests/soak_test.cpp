@@ -93,16 +93,18 @@ RANK_TEST("a long run with changing data and random delays", "[.soak]") {
   constexpr int kRoundsPerStretch = 50;
   const Plan two_way(rank, ring(rank.ranks, 301));
   const Plan one_way(rank, chain(rank.ranks, 517));
-  std::array<std::deque<Lane>, 2> lanes;
+  const Plan longer(rank, ring(rank.ranks, 2'503));
+  std::array<std::deque<Lane>, 3> lanes;
   for (const int tag : {0, 1, int{GSNCCL_TAG_APPLY}, 2}) {
     const int op = GSNCCL_ADD | (tag == 2 ? GSNCCL_TRANSPOSE : 0);
     lanes[0].emplace_back(two_way, op, tag);
     lanes[1].emplace_back(one_way, GSNCCL_ADD, tag);
+    lanes[2].emplace_back(longer, op, tag);
   }
   Random own(hash(rank.random.next(), rank.index));
   Indices order = range(0, static_cast<int>(lanes[0].size()));
   for (int64_t round = 0; round * std::ssize(order) < options().exchanges; ++round) {
-    std::deque<Lane>& active = lanes[round / kRoundsPerStretch % 2];
+    std::deque<Lane>& active = lanes[round / kRoundsPerStretch % lanes.size()];
     for (Lane& lane : active) lane.start(own.one_in(32) ? own.below(60) : 0);
     if (own.one_in(32)) delay(rank.stream, own.below(60));
     own.shuffle(order);

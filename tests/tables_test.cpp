@@ -388,7 +388,8 @@ void check_section(const Workload& load, const Division& division, const Section
   // Interleaved lanes share out their rows, so each needs the earlier slices of them all.
   MUST(!load.interleaved || section.lane_by_lane == 0);
   Numbers done(load.lanes);
-  for (uint32_t block = 0; block < section.workers; ++block) {
+  const bool is_signallers = load.has_flags && stage == kReceive && section.tasks > 0;
+  for (uint32_t block = 0; block < std::max(section.workers, is_signallers ? 1U : 0U); ++block) {
     const uint32_t start = block * section.worker_tasks;
     const uint32_t end = std::min(start + section.worker_tasks, section.tasks);
     MUST(start < end);
@@ -452,7 +453,8 @@ TEST_CASE("a division runs every task once, within the GPU's limits") {
                         .sms = sms,
                         .resident_blocks = sms * (1 + random.below(8)),
                         .ranks_on_gpu = 1 + up_to(64),
-                        .scattered = !random.one_in(4)};
+                        .scattered = !random.one_in(4),
+                        .has_flags = random.one_in(2)};
     const uint32_t work = 1 + random.below(kSendWork | kLocalWork | kReceiveWork);
     CAPTURE(trial, work, lanes, starts, load.tiles, load.resident_blocks, load.ranks_on_gpu);
     const Division division = check_division(load, work);

@@ -45,15 +45,17 @@ RANK_TEST("the relay carries any bits, in messages of any size", "[relay]") {
 
 RANK_TEST("one rank's messages are small, and its peer's are large", "[relay]") {
   const Comm comm(rank, relayed(rank));
-  Pattern pattern = Pattern::without_messages(rank.ranks, 60'000);
-  pattern.connect(0, range(0, 5), 1, range(10, 5));
-  pattern.connect(1, range(0, 7), 0, range(10, 7));
-  if (rank.ranks > 2) pattern.connect(1, range(100, 50'000), 2, range(0, 50'000));
-  const Plan plan(rank, comm.get(), pattern);
-  Exchange exchange(plan, {GSNCCL_COPY, {{GSNCCL_I64}}, Values::kMixedBytes});
-  for (int round = 0; round < 3; ++round) {
-    exchange.refill();
-    exchange.apply_and_check();
+  for (const int large : {5'000, 50'000}) {
+    Pattern pattern = Pattern::without_messages(rank.ranks, 60'000);
+    pattern.connect(0, range(0, 5), 1, range(10, 5));
+    pattern.connect(1, range(0, 7), 0, range(10, 7));
+    if (rank.ranks > 2) pattern.connect(1, range(100, large), 2, range(0, large));
+    const Plan plan(rank, comm.get(), pattern);
+    Exchange exchange(plan, {GSNCCL_COPY, {{GSNCCL_I64}}, Values::kMixedBytes});
+    for (int round = 0; round < 3; ++round) {
+      exchange.refill();
+      exchange.apply_and_check();
+    }
   }
 }
 
@@ -119,7 +121,7 @@ RANK_TEST("relayed communicators need no order between them", "[relay]") {
 RANK_TEST("relayed tags run in whichever order their streams do", "[relay]") {
   const Comm comm(rank, relayed(rank));
   const Stream other;
-  for (const int width : {30, 30'000}) {
+  for (const int width : {30, 3'000, 30'000}) {
     const Plan plan(rank, comm.get(), ring(rank.ranks, width));
     ok(gsnccl_reserve(plan.get(), 8, 1));
     Exchange first(plan), second(plan);
@@ -136,7 +138,7 @@ RANK_TEST("relayed tags run in whichever order their streams do", "[relay]") {
 
 RANK_TEST("the relay goes on while the caller waits for the whole device", "[relay]") {
   const Comm comm(rank, relayed(rank));
-  for (const int width : {30, 30'000}) {
+  for (const int width : {30, 3'000, 30'000}) {
     const Plan plan(rank, comm.get(), ring(rank.ranks, width));
     Exchange exchange(plan);
     std::optional<Buffer> scrap(std::in_place, 8 << 20);
@@ -151,7 +153,7 @@ RANK_TEST("the relay goes on while the caller waits for the whole device", "[rel
 
 RANK_TEST("a graph is relayed after the thread has gone to rest", "[relay][graph]") {
   const Comm comm(rank, relayed(rank));
-  for (const int width : {30, 70'000}) {
+  for (const int width : {30, 3'000, 70'000}) {
     const Plan plan(rank, comm.get(), ring(rank.ranks, width));
     Exchange whole(plan), split(plan);
     const Graph graph(rank.stream, [&] {

@@ -104,6 +104,8 @@ Division divide_work(const Workload& load, uint32_t work) {
     const bool halved = sends && receive.workers > share;
     limit_workers(receive, std::min(halved ? share / 2 : share * 7 / 8, kMaxReceiveBlocks));
     order_by_lane(receive, load);
+    // Handing so little on would take the signaller longer than doing it.
+    if (load.has_flags && receive.tasks <= kBlockWarps) receive.blocks = receive.workers = 0;
     ++receive.blocks;
   }
   return division;

@@ -24,7 +24,7 @@ constexpr uint32_t kMaxReceiveBlocks = 512;
 // One stage's blocks. A TASK is one lane of one slice, and is one warp's work. Each WORKER block
 // has a run of tasks, so a task never waits for one in a later block. With peers, one more block
 // comes after the send's workers, and one before the receive's: the SIGNALLER, with no tasks of its
-// own.
+// own. But a receive that has tasks and no workers is left to it.
 struct Section {
   uint32_t first_slice;
   uint32_t tasks;
@@ -87,6 +87,7 @@ struct Workload {
   uint32_t resident_blocks;  // that the GPU holds at once
   uint32_t ranks_on_gpu;
   bool scattered;  // as in RowTables
+  bool has_flags;  // which only the signaller reads
 };
 
 // In these two, `work` is a set of Work.

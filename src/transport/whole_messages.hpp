@@ -13,16 +13,17 @@ class WholeMessages {
     std::span<char> out, in;
   };
 
-  // With kPolled, the transport itself turns whole messages into polled words and back.
-  explicit WholeMessages(const RouteRequest& request, Protocol protocol = Protocol::kWhole)
+  // The protocols are those between the kernel and the transport.
+  explicit WholeMessages(const RouteRequest& request, Protocol in = Protocol::kWhole,
+                         Protocol out = Protocol::kWhole)
       : schedule_(request.schedule) {
     Layout layout(request.record);
     for (size_t r = 0; r < request.ranks.size(); ++r) {
       const uint32_t peer = pairs_.emplace_back(Pair{request.ranks[r], request.peers[r]}).peer;
-      for (const uint32_t region : {inbox_region(peer), outbox_region(peer)}) {
-        placements_.push_back(layout.add(schedule_.most_slots(region), protocol));
-      }
+      placements_.push_back(layout.add(schedule_.most_slots(inbox_region(peer)), in));
+      placements_.push_back(layout.add(schedule_.most_slots(outbox_region(peer)), out));
     }
+    if (in == Protocol::kFlagged) add_flags(layout, out == Protocol::kFlagged);
     bytes_ = layout.bytes();
   }
 
@@ -49,6 +50,18 @@ class WholeMessages {
   }
 
  private:
+  // The outboxes share one. The inboxes' lie side by side, so that one read polls them all.
+  void add_flags(Layout& layout, bool of_outboxes) {
+    constexpr int64_t kFlagBytes = sizeof(uint64_t);
+    const int64_t ours = layout.reserve(kFlagBytes);
+    const int64_t theirs = layout.reserve(kFlagBytes * std::ssize(pairs_));
+    for (size_t r = 0; r < pairs_.size(); ++r) {
+      Placement &in = placements_[2 * r], &out = placements_[2 * r + 1];
+      in.mark_offset = theirs + kFlagBytes * static_cast<int64_t>(r) - in.data;
+      if (of_outboxes) out.mark_offset = ours - out.data;
+    }
+  }
+
   Port port(size_t r, size_t side) const {
     return placements_[2 * r + side].in(memory_, pairs_[r].rank);
   }

@@ -35,17 +35,30 @@ constexpr uint32_t kBytesPerMark = 4;
 enum class Protocol : uint32_t {  // NOLINT(performance-enum-size): kernels test a whole word faster
   kWhole,                         // the whole message has been delivered before the reader starts
   kPolled,                        // each word is its own flag, and is emptied again by the reader
+  kFlagged,                       // another word is polled, which says that all is there
+};
+
+// A set of them.
+struct Protocols {
+  uint8_t bits;
+
+  constexpr void add(Protocol protocol) { bits |= 1U << static_cast<uint32_t>(protocol); }
+  constexpr bool has(Protocol protocol) const {
+    return (bits & 1U << static_cast<uint32_t>(protocol)) != 0;
+  }
 };
 
 // One inbox, outbox or scratch buffer, as a back end sees it.
 struct alignas(16) Port {
   char* data;
   int64_t odd_offset;   // from the buffer of even rounds to that of odd ones; 0 if there is one
-  int64_t mark_offset;  // from the data to its marks
+  int64_t mark_offset;  // from the data to its marks, or to its flag
   int32_t rank;         // at the other end
   Protocol protocol;
 
   constexpr bool is_polled() const { return protocol == Protocol::kPolled; }
+  constexpr bool is_whole() const { return protocol == Protocol::kWhole; }
+  constexpr bool is_flagged() const { return protocol == Protocol::kFlagged; }
   constexpr char* buffer(uint32_t round) const {
     return (round & 1) != 0 ? data + odd_offset : data;
   }
@@ -56,6 +69,7 @@ struct alignas(16) Port {
     return reinterpret_cast<uint64_t*>(buffer(round) - kHeaderBytes);
   }
   GSNCCL_INLINE uint64_t* acknowledgement(uint32_t round) const { return header(round) + 1; }
+  GSNCCL_INLINE uint64_t* flag() const { return reinterpret_cast<uint64_t*>(data + mark_offset); }
 
   // What a transport moves for a whole message. Without slots that is still the header, so that
   // even a rank that only sends finds out when its peer is doing something else.

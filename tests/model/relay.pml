@@ -1,89 +1,92 @@
-/* The relay's polled route: a kernel and the relay's thread on each of two ranks, for ever.
+/* The relay's route for one launch: a kernel, the relay's thread and MPI on each of two ranks, for
+ * ever.
  *
  * A rank has one outbox and one inbox, in host memory. The kernel's stores land in any order and
- * however late, except that its fence lets none of the last round's pass the acknowledgement. Spin
- * checks that every value read is the one sent in that round, and that nothing is ever stuck. */
+ * however late, except across its fence. MPI reads the outbox and writes the inbox at any time
+ * between the start of a transfer and its end. Spin checks that every value read is the one sent in
+ * that round, and that nothing is ever stuck. */
 
-#ifndef FREE_OUTBOX /* 0 lets the kernel send again before the thread has emptied the outbox */
-#define FREE_OUTBOX 1
+#ifndef FLAGGED /* 1 has the thread wait for the outbox's flag, and 0 for each word */
+#define FLAGGED 0
 #endif
-#ifndef FREE_INBOX /* 0 lets the thread deliver before the kernel has emptied the inbox */
-#define FREE_INBOX 1
+#ifndef FENCES /* 0 lets that flag overtake the data */
+#define FENCES 1
+#endif
+#ifndef AWAITS_SEND /* 0 lets the kernel go on while MPI may still read the outbox */
+#define AWAITS_SEND 1
+#endif
+#ifndef RECEIVES_EARLY /* 1 starts the receive before the kernel has begun the round */
+#define RECEIVES_EARLY 0
 #endif
 
 #define ROUNDS 3 /* the round counter wraps here */
 #define EMPTY 0
 #define THIS_ROUND (1 + round) /* so that fresh memory matches no round */
-#define sent (1 + round)
 
-#define OUT_HEADER (6 * me)
-#define OUT_ACKNOWLEDGEMENT (6 * me + 1)
-#define OUT_DATA (6 * me + 2)
-#define IN_HEADER (6 * me + 3)
-#define IN_ACKNOWLEDGEMENT (6 * me + 4)
-#define IN_DATA (6 * me + 5)
+#define OUT_HEADER (3 * me)
+#define OUT_FLAG (3 * me + 1)
+#define OUT_DATA (3 * me + 2)
 
-byte memory[12];
-byte in_transit[12]; /* 1 + a kernel's store that has not landed, or 0 */
+byte memory[6];
+byte in_transit[6]; /* a kernel's store that has not landed, or 0 */
+byte inbox[2], inbox_flag[2];
+bool sending[2], receiving[2];
 chan wire[2] = [2] of { byte };
 
 inline store(cell, content) {
   /* Stores to one cell land in order. */
-  in_transit[cell] == 0 -> in_transit[cell] = 1 + content
-}
-
-active proctype bus() {
-  byte cell;
-end:
-  do
-  :: atomic {
-      if
-      :: in_transit[0] -> cell = 0
-      :: in_transit[1] -> cell = 1
-      :: in_transit[2] -> cell = 2
-      :: in_transit[5] -> cell = 5
-      :: in_transit[6] -> cell = 6
-      :: in_transit[7] -> cell = 7
-      :: in_transit[8] -> cell = 8
-      :: in_transit[11] -> cell = 11
-      fi;
-      memory[cell] = in_transit[cell] - 1;
-      in_transit[cell] = 0;
-      cell = 0
-    }
-  od
+  atomic { in_transit[cell] == 0 -> in_transit[cell] = content }
 }
 
 active [2] proctype kernel() {
-  byte me = _pid % 2, round;
+  byte me = _pid % 2, round, sent;
   do
-  :: atomic { store(OUT_DATA, sent) };
-     atomic { store(OUT_HEADER, THIS_ROUND) };
-     in_transit[IN_DATA] == 0; /* the fence */
-     atomic { store(OUT_ACKNOWLEDGEMENT, THIS_ROUND) };
-
-     memory[IN_HEADER] == THIS_ROUND;
-     atomic { memory[IN_DATA] != EMPTY -> assert(memory[IN_DATA] == sent) };
-     atomic { store(IN_DATA, EMPTY) };
-     !FREE_OUTBOX || memory[IN_ACKNOWLEDGEMENT] == THIS_ROUND;
+  :: sent = THIS_ROUND;
+     store(OUT_DATA, sent);
+     store(OUT_HEADER, THIS_ROUND);
+#if FLAGGED
+     !FENCES || in_transit[OUT_DATA] == 0;
+     store(OUT_FLAG, THIS_ROUND);
+#endif
+     inbox_flag[me] == THIS_ROUND;
+     assert(inbox[me] == sent);
      round = (round + 1) % ROUNDS
   od
 }
 
 active [2] proctype courier() {
-  byte me = _pid % 2, round, word;
+  byte me = _pid % 2, round;
   do
-  :: memory[OUT_HEADER] == THIS_ROUND;
-     atomic { memory[OUT_DATA] != EMPTY -> assert(memory[OUT_DATA] == sent); wire[1 - me]!memory[OUT_DATA] };
-     if /* emptying may come at any time before the acknowledgement */
-     :: memory[OUT_DATA] = EMPTY; word = 0
-     :: word = 1
-     fi;
-     !FREE_INBOX || memory[OUT_ACKNOWLEDGEMENT] == THIS_ROUND;
-     atomic { wire[me]?memory[IN_DATA] };
-     memory[IN_HEADER] = THIS_ROUND;
-     atomic { memory[OUT_DATA] = (word -> EMPTY : memory[OUT_DATA]); word = 0 };
-     memory[IN_ACKNOWLEDGEMENT] = THIS_ROUND;
+  :: receiving[me] = RECEIVES_EARLY;
+     memory[OUT_HEADER] == THIS_ROUND;
+     (FLAGGED -> memory[OUT_FLAG] == THIS_ROUND : memory[OUT_DATA] != EMPTY);
+     atomic { !sending[me] -> sending[me] = true };
+#if !RECEIVES_EARLY
+     receiving[me] = true;
+#endif
+     !AWAITS_SEND || !sending[me];
+#if !FLAGGED
+     memory[OUT_DATA] = EMPTY;
+#endif
+     !receiving[me];
+     inbox_flag[me] = THIS_ROUND;
      round = (round + 1) % ROUNDS
+  od
+}
+
+active [2] proctype mpi() {
+  byte me = _pid % 2;
+end:
+  do
+  :: atomic { sending[me] && nfull(wire[1 - me]) -> wire[1 - me]!memory[OUT_DATA]; sending[me] = false }
+  :: atomic { receiving[me] && nempty(wire[me]) -> wire[me]?inbox[me]; receiving[me] = false }
+  od
+}
+
+active [6] proctype bus() {
+  byte cell = _pid % 6;
+end:
+  do
+  :: atomic { in_transit[cell] -> memory[cell] = in_transit[cell]; in_transit[cell] = 0 }
   od
 }

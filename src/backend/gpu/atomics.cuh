@@ -29,6 +29,17 @@ __device__ __forceinline__ uint64_t load_acquire(const uint64_t* address) {
   return value;
 }
 
+// These two are for blocks of one GPU.
+__device__ __forceinline__ uint32_t load_published(const uint32_t* address) {
+  uint32_t value = 0;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+  return value;
+}
+
+__device__ __forceinline__ void publish(uint32_t* address, uint32_t value) {
+  asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+}
+
 __device__ __forceinline__ void release_fence() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
 
 }  // namespace gsnccl

@@ -52,14 +52,15 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
 __device__ __forceinline__ Orders get_orders(const Launch& launch, Stage stage, uint32_t block) {
   const DeviceWorkspace& workspace = launch.workspace;
   const bool signaller = stage == kSend && block == launch.send.workers;
-  if (stage == kLocal || (stage == kSend && !signaller && !workspace.has_polled_peers))
+  if (stage == kLocal || (stage == kSend && !signaller && !workspace.counts_rounds()))
     return {{}, block};
 
   __shared__ Orders posted;
-  const bool acknowledges = signaller && workspace.has_polled_peers && threadIdx.x < kWarpThreads;
+  const bool acknowledges =
+      signaller && workspace.inboxes.has(Protocol::kPolled) && threadIdx.x < kWarpThreads;
   if (acknowledges) release_fence();
   // Another warp, so that neither the headers nor the acknowledgements wait for this load.
-  const bool checks = signaller && workspace.has_polled_peers && threadIdx.x == kWarpThreads;
+  const bool checks = signaller && workspace.counts_rounds() && threadIdx.x == kWarpThreads;
   const uint32_t next_wait = checks ? load_system(&workspace.counters->receive_ticket) >> 32 : 0;
   if (is_signal_warp()) {
     const Orders orders = stage == kSend ? begin_send(launch, block) : await_peers(launch, block);
@@ -79,7 +80,7 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
   const Section& section = stage == kSend    ? launch.send
                            : stage == kLocal ? launch.local
                                              : launch.receive;
-  const bool works = block < section.workers;
+  const bool works = block < max(section.workers, 1U);
   const uint32_t first_task = block * section.worker_tasks + threadIdx.x / kWarpThreads;
   if (stage != kLocal && is_signal_warp()) {
     // Arguments have to be fetched too. The test always holds, but makes the warp read these now.
@@ -99,6 +100,7 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
        share = works ? kEndOfList : load_system(&launch.workspace.counters->next_leaver[share])) {
     run_tasks<Build>(arguments, section, share, orders.ticket);
   }
+  if (stage == kSend && launch.workspace.vouches) end_send(launch, orders.ticket.round);
   stamp_once(launch, stage == kSend ? kPackEnd : stage == kLocal ? kLocalEnd : kUnpackEnd);
   if (stage != kLocal || launch.blocks_done == nullptr) return;
   __syncthreads();

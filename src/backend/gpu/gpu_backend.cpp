@@ -23,7 +23,7 @@ class GpuBackend final : public Backend {
     orders_[tag];
     // A graph that we did not know to be alive could hold up the end of a transport's own kernels.
     for (size_t p = 0; p < program_.schedule.peers.size(); ++p) {
-      tracks_graphs_ = tracks_graphs_ || !ports[inbox_region(p)].is_polled();
+      tracks_graphs_ = tracks_graphs_ || ports[inbox_region(p)].is_whole();
     }
     return make_gpu_runner(program_, std::move(ports), record);
   }

@@ -62,16 +62,21 @@ class GpuRunner final : public Runner {
     ports.back() = piles.in(block_->data, gpu.messenger().rank());
     piles_ = ports.back().data;
     ports[kScratchRegion] = scratch.in(block_->data, gpu.messenger().rank());
-    const Counters counters{.send_ticket = kFirstRound << 32, .receive_ticket = kFirstRound << 32};
+
+    const std::vector<int>& peers = program.schedule.peers;
+    std::vector<int> whole_peers;
+    Protocols inboxes{};
+    Counters counters{.send_ticket = kFirstRound << 32, .receive_ticket = kFirstRound << 32};
+    for (size_t p = 0; p < peers.size(); ++p) {
+      const Port &inbox = ports[inbox_region(p)], &outbox = ports[outbox_region(p)];
+      inboxes.add(inbox.protocol);
+      if (inbox.is_whole()) whole_peers.push_back(peers[p]);
+      if (outbox.is_flagged()) counters.outbox_flag = outbox.flag();
+    }
     fill_and_wait(block_->data, kEmptyByte, block_->bytes);
     copy_and_wait(block_->data + counters_at, &counters, sizeof(counters));
     copy_and_wait(block_->data + ports_at, ports.data(), port_bytes);
 
-    const std::vector<int>& peers = program.schedule.peers;
-    std::vector<int> whole_peers;
-    for (size_t p = 0; p < peers.size(); ++p) {
-      if (!ports[inbox_region(p)].is_polled()) whole_peers.push_back(peers[p]);
-    }
     if (!peers.empty()) vigil_ = gpu.watchdog().watch(program.peers, whole_peers);
     workspace_ = {.ports = reinterpret_cast<const Port*>(block_->data + ports_at),
                   .counters = reinterpret_cast<Counters*>(block_->data + counters_at),
@@ -79,8 +84,9 @@ class GpuRunner final : public Runner {
                   .failed = gpu.failed(),
                   .alarm = gpu.alarm(),
                   .peers = static_cast<uint32_t>(peers.size()),
-                  .has_polled_peers = whole_peers.size() < peers.size(),
-                  .has_whole_peers = !whole_peers.empty()};
+                  .inboxes = inboxes};
+    workspace_.vouches = counters.outbox_flag != nullptr ||
+                         (workspace_.has_whole_peers() && workspace_.counts_rounds());
   }
 
   void run(const Call& call, uint32_t work) override {
@@ -103,8 +109,9 @@ class GpuRunner final : public Runner {
                   .interleaved = !interleaved.empty(),
                   .sms = kernels.sms,
                   .resident_blocks = kernels.resident_blocks,
-                  .ranks_on_gpu = workspace_.has_polled_peers ? program_.gpu.sharers() : 1,
-                  .scattered = flow.scattered};
+                  .ranks_on_gpu = workspace_.counts_rounds() ? program_.gpu.sharers() : 1,
+                  .scattered = flow.scattered,
+                  .has_flags = workspace_.inboxes.has(Protocol::kFlagged)};
     // Other kernels take the tiles of a dot product, and those whose order must not matter.
     const bool in_any_order = program_.schedule.any_partition && depends_on_order(op);
     const Division with_tiles = in_any_order ? divide_work(load, work) : Division{};

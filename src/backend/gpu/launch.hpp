@@ -13,11 +13,14 @@ namespace gsnccl {
 struct Counters {
   // The round in the high half, and in the low half the blocks that have read it so far.
   alignas(128) uint64_t send_ticket;
+  uint64_t* outbox_flag;  // that the flagged outboxes share, if there are any
+  uint32_t packed;        // the sending blocks that have ended so far
   alignas(128) uint64_t receive_ticket;
   uint64_t transfer_began;  // of the last whole messages, by the GPU's clock
   // Blocks that have tired of waiting leave their work to one that stays.
   uint64_t leavers;
   uint32_t next_leaver[kMaxReceiveBlocks];  // NOLINT(modernize-avoid-c-arrays): device code
+  alignas(128) uint32_t arrived;  // the last round in which the signaller has seen all headers
 };
 
 struct DeviceFlow {
@@ -46,8 +49,13 @@ struct DeviceWorkspace {
   uint32_t* failed;  // the communicator's status
   Alarm* alarm;
   uint32_t peers;
-  bool has_polled_peers;  // otherwise no rounds are counted
-  bool has_whole_peers;
+  Protocols inboxes;
+  bool vouches;  // whether a send ends with `end_send`
+
+  constexpr bool has_whole_peers() const { return inboxes.has(Protocol::kWhole); }
+  constexpr bool counts_rounds() const {
+    return inboxes.has(Protocol::kPolled) || inboxes.has(Protocol::kFlagged);
+  }
 };
 
 // Arguments are copied with every launch, so they have room for this many peers' pasts. A slip that

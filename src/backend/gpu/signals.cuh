@@ -21,7 +21,7 @@ struct Ticket {
 __device__ __forceinline__ Ticket take_ticket(const Launch& launch, uint64_t* counter,
                                               uint32_t takers) {
   const uint32_t failed = load_system(launch.workspace.failed);
-  if (!launch.workspace.has_polled_peers) return {0, failed != 0};
+  if (!launch.workspace.counts_rounds()) return {0, failed != 0};
   uint64_t drawn = 0;
   if (threadIdx.x % kWarpThreads == 0) {
     auto* count = reinterpret_cast<unsigned long long*>(counter);
@@ -45,7 +45,7 @@ __device__ __forceinline__ void send_headers(const Launch& launch, const Ticket&
     store_system(port.header(ticket.round),
                  ticket.failed ? failure_header(ticket.round, load_system(workspace.failed)).bits
                                : header_for(launch, peer, ticket.round).bits);
-    if (port.is_polled()) continue;
+    if (!port.is_whole()) continue;
     // A transfer that is aborted leaves the inbox as it was, and that must not pass as new.
     const Port inbox = load_constant(&workspace.ports[inbox_region(peer)]);
     store_system(inbox.header(0), failure_header(ticket.round, GSNCCL_ERROR_ABORTED).bits);
@@ -58,8 +58,31 @@ __device__ __forceinline__ void send_headers(const Launch& launch, const Ticket&
 __device__ __forceinline__ void acknowledge(const Launch& launch, uint32_t round) {
   for (uint32_t peer = threadIdx.x; peer < launch.workspace.peers; peer += kWarpThreads) {
     const Port port = load_constant(&launch.workspace.ports[outbox_region(peer)]);
-    if (port.is_polled()) store_system(port.acknowledgement(round), uint64_t{round});
+    if (load_constant(&launch.workspace.ports[inbox_region(peer)]).is_polled())
+      store_system(port.acknowledgement(round), uint64_t{round});
   }
+}
+
+// All threads of a sending block, after its tasks. A worker that knows of a failure packs nothing,
+// and the signaller may not have known yet. So where no word shows whether it has been packed, the
+// last block to end vouches for all.
+__device__ __forceinline__ void end_send(const Launch& launch, uint32_t round) {
+  const DeviceWorkspace& workspace = launch.workspace;
+  __syncthreads();
+  if (!is_signal_warp()) return;
+  bool must_recall = false;
+  if (threadIdx.x % kWarpThreads == 0) {
+    const uint32_t last = launch.send.blocks - 1;
+    uint64_t* flag = workspace.counters->outbox_flag;
+    __threadfence();
+    if (atomicInc(&workspace.counters->packed, last) == last) {
+      release_fence();
+      must_recall = load_system(workspace.failed) != 0;
+      if (!must_recall && flag != nullptr) store_system(flag, uint64_t{round});
+    }
+  }
+  __syncwarp();
+  if (uniform(must_recall ? 1 : 0) != 0) send_headers(launch, {round, true});
 }
 
 // The sending signaller. Only a graph can send with the last round's wait left out.
@@ -85,6 +108,7 @@ __device__ __forceinline__ void await_acknowledgements(const Launch& launch, uin
 }
 
 // The signal warp, with one thread per peer. Only the signaller waits for as long as it takes.
+template <bool kHasFlags = false>
 __device__ __forceinline__ Arrival await_headers(const Launch& launch, uint32_t round,
                                                  bool signaller) {
   const auto is_late = [&](uint64_t start) {
@@ -94,10 +118,28 @@ __device__ __forceinline__ Arrival await_headers(const Launch& launch, uint32_t 
   for (uint32_t peer = threadIdx.x % kWarpThreads;
        peer < launch.workspace.peers && arrival == Arrival::kArrived; peer += kWarpThreads) {
     const Port port = load_constant(&launch.workspace.ports[inbox_region(peer)]);
-    arrival = await_header(launch.workspace, port, round, header_for(launch, peer, round), is_late);
-    if (signaller && port.is_polled()) stamp(launch, kPeerArrivals + peer);
+    const auto read = [&] {
+      return kHasFlags && port.is_flagged() ? load_acquire(port.flag())
+                                            : load_system(port.header(round));
+    };
+    arrival = await_header(launch.workspace, port.rank, header_for(launch, peer, round),
+                           port.is_whole(), read, is_late);
+    if (signaller && !port.is_whole()) stamp(launch, kPeerArrivals + peer);
   }
   return static_cast<Arrival>(__reduce_max_sync(kAllThreads, static_cast<uint32_t>(arrival)));
+}
+
+// A worker's signal warp, in place of that if there are flags. They lie in host memory, where reads
+// of one line take turns, of about a microsecond each.
+__device__ __forceinline__ Arrival await_signaller(const Launch& launch, uint32_t round) {
+  const uint64_t start = nanoseconds();
+  for (uint32_t poll = 1; uniform(load_published(&launch.workspace.counters->arrived)) != round;
+       ++poll) {
+    if (poll % kPollsPerLook != 0) continue;
+    if (uniform(load_system(launch.workspace.failed)) != 0) return Arrival::kFailed;
+    if (uniform(nanoseconds() - start > launch.patience_ns ? 1 : 0) != 0) return Arrival::kLate;
+  }
+  return Arrival::kArrived;
 }
 
 // Waiting blocks could keep the blocks that they wait for off the GPU. So when a peer is late, they
@@ -154,6 +196,25 @@ __device__ __forceinline__ uint32_t take_leavers(const Launch& launch, uint32_t 
   return uniform(first);
 }
 
+// The same, once the wait is over. Returns the first share that is left to it.
+__device__ __forceinline__ uint32_t join_workers(const Launch& launch, const Ticket& ticket) {
+  const DeviceWorkspace& workspace = launch.workspace;
+  __syncwarp();
+  if (workspace.inboxes.has(Protocol::kFlagged) && !ticket.failed &&
+      threadIdx.x % kWarpThreads == 0)
+    publish(&workspace.counters->arrived, ticket.round);
+  return take_leavers(launch, ticket.round);
+}
+
+// In place of that if it has no workers. Rounds wrap, so an old one must not stay in these words.
+__device__ __forceinline__ uint32_t work_alone(Counters* counters, uint32_t round) {
+  if (threadIdx.x % kWarpThreads == 0) {
+    store_system(&counters->arrived, round);
+    store_system(&counters->leavers, uint64_t{round} << 32 | kListTaken);
+  }
+  return 0;
+}
+
 // What the signal warp tells its block.
 struct Orders {
   Ticket ticket;
@@ -170,7 +231,7 @@ __device__ __forceinline__ Orders begin_send(const Launch& launch, uint32_t bloc
   const DeviceWorkspace& workspace = launch.workspace;
   Counters* counters = workspace.counters;
   const bool signaller = block == launch.send.workers;
-  if (signaller && workspace.has_whole_peers) {
+  if (signaller && workspace.has_whole_peers()) {
     report_transfer(workspace.vigil, nanoseconds() | 1);
     store_system(&counters->transfer_began, nanoseconds());
   }
@@ -184,26 +245,31 @@ __device__ __forceinline__ Orders begin_send(const Launch& launch, uint32_t bloc
 __device__ __forceinline__ Orders await_peers(const Launch& launch, uint32_t block) {
   const DeviceWorkspace& workspace = launch.workspace;
   const bool signaller = block == launch.receive.workers;
-  if (signaller && workspace.has_whole_peers) report_transfer(workspace.vigil, 0);
+  if (signaller && workspace.has_whole_peers()) report_transfer(workspace.vigil, 0);
   const uint64_t transfer_began =
-      workspace.has_whole_peers ? load_system(&workspace.counters->transfer_began) : 0;
+      workspace.has_whole_peers() ? load_system(&workspace.counters->transfer_began) : 0;
+  const bool has_flags = workspace.inboxes.has(Protocol::kFlagged);
   Ticket ticket = take_ticket(launch, &workspace.counters->receive_ticket, launch.receive.blocks);
   while (true) {
-    const Arrival arrival = await_headers(launch, ticket.round, signaller);
+    const Arrival arrival = !has_flags  ? await_headers(launch, ticket.round, signaller)
+                            : signaller ? await_headers<true>(launch, ticket.round, true)
+                                        : await_signaller(launch, ticket.round);
     ticket.failed |= arrival == Arrival::kFailed;
     if (arrival != Arrival::kLate) break;
     if (leave_to_signaller(workspace.counters, ticket.round, block)) return {ticket, kEndOfList};
   }
   // A transfer may have been aborted half way, before the host could set the failure flag.
   constexpr uint64_t kLongTransferNs = 50'000'000;
-  if (workspace.has_whole_peers && nanoseconds() - transfer_began > kLongTransferNs)
+  if (workspace.has_whole_peers() && nanoseconds() - transfer_began > kLongTransferNs)
     ticket.failed |= is_aborted(workspace);
   if (!signaller) return {ticket, block};
   stamp_once(launch, kWaitEnd);
-  if (!workspace.has_polled_peers) return {ticket, kEndOfList};
-  const uint32_t first_leaver = take_leavers(launch, ticket.round);
-  if (!ticket.failed) await_acknowledgements(launch, ticket.round);
-  return {ticket, first_leaver};
+  if (!workspace.counts_rounds()) return {ticket, kEndOfList};
+  const uint32_t share = launch.receive.workers == 0 ? work_alone(workspace.counters, ticket.round)
+                                                     : join_workers(launch, ticket);
+  if (!ticket.failed && workspace.inboxes.has(Protocol::kPolled))
+    await_acknowledgements(launch, ticket.round);
+  return {ticket, share};
 }
 
 }  // namespace gsnccl

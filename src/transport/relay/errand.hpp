@@ -43,13 +43,14 @@ inline std::vector<size_t> turns_of(int own, std::span<const int> ranks) {
   return turns;
 }
 
-// For small messages. To the kernel it looks like direct peers, so the request's `ports` are polled
-// ones in host memory.
-std::unique_ptr<Errand> make_polled_errand(Messenger& messenger, const RouteRequest& request,
-                                           const Channels& channels,
-                                           const std::vector<Port>& ports);
+// For those that the exchange's own kernel waits for. The request's `ports` lie in `memory`, on the
+// host. Its inboxes are flagged, and its outboxes are polled or flagged.
+std::unique_ptr<Errand> make_flagged_errand(Messenger& messenger, const RouteRequest& request,
+                                            const Channels& channels,
+                                            const std::vector<Port>& ports,
+                                            const std::shared_ptr<void>& memory);
 
-// For large ones, which it never looks into. `memory` owns the messages' buffers.
+// For large ones, which come and go between launches. `memory` owns the messages' buffers.
 std::unique_ptr<Errand> make_whole_errand(Messenger& messenger, const RouteRequest& request,
                                           WholeMessages messages, const Channels& channels,
                                           Bell& bell, const std::shared_ptr<void>& memory);

@@ -16,7 +16,7 @@ class Relay final : public Transport {
 
   Traits traits(const RouteRequest& request) const override {
     if (!office_->terms.may_block)
-      return {.driven_by_kernels = buffers_for(request) == Buffers::kPolled};
+      return {.driven_by_kernels = buffers_for(request) < Buffers::kWhole};
     return {.driven_by_kernels = false, .blocks_host = true};
   }
 
@@ -36,11 +36,15 @@ class Relay final : public Transport {
   }
 
  private:
-  // A polled word crosses PCIe three times, which soon costs more than two further launches.
+  // Looking at every word soon takes the thread longer than the fence before a flag takes the GPU.
+  // Beside a long transfer a few launches cost little, and they leave the GPU to other work.
   Buffers buffers_for(const RouteRequest& request) const {
-    constexpr int64_t kMostPolledBytes = 16 << 10;
+    constexpr int64_t kMostPolledBytes = 16 << 10, kMostFlaggedBytes = 256 << 10;
     if (on_device_) return Buffers::kOnDevice;
-    return request.usual_bytes() <= kMostPolledBytes ? Buffers::kPolled : Buffers::kWhole;
+    const int64_t bytes = request.usual_bytes();
+    return bytes <= kMostPolledBytes   ? Buffers::kPolled
+           : bytes < kMostFlaggedBytes ? Buffers::kFlagged
+                                       : Buffers::kWhole;
   }
 
   std::shared_ptr<RelayOffice> office_;

@@ -49,7 +49,8 @@ class RelayedRoute final : public Route {
   }
 
   Traffic channel() const { return channel_.get(); }
-  void open_polled(const RouteRequest& request, const Channels& channels, std::vector<Port>& ports);
+  void open_flagged(const RouteRequest& request, const Channels& channels, std::vector<Port>& ports,
+                    Protocol outboxes);
   void open_whole(const RouteRequest& request, const Channels& channels, std::vector<Port>& ports,
                   bool on_device);
 
@@ -123,11 +124,11 @@ char* RelayedRoute::allocate(int64_t bytes) {
   return owner->second->data;
 }
 
-void RelayedRoute::open_polled(const RouteRequest& request, const Channels& channels,
-                               std::vector<Port>& ports) {
-  WholeMessages buffers(request, Protocol::kPolled);
+void RelayedRoute::open_flagged(const RouteRequest& request, const Channels& channels,
+                                std::vector<Port>& ports, Protocol outboxes) {
+  WholeMessages buffers(request, Protocol::kFlagged, outboxes);
   buffers.place(allocate(buffers.bytes()), ports);
-  errand_ = make_polled_errand(office_.gpu.messenger(), request, channels, ports);
+  errand_ = make_flagged_errand(office_.gpu.messenger(), request, channels, ports, memory_);
 }
 
 void RelayedRoute::open_whole(const RouteRequest& request, const Channels& channels,
@@ -138,11 +139,8 @@ void RelayedRoute::open_whole(const RouteRequest& request, const Channels& chann
   bell_ = allocate_pinned<Bell>();
   bell_->awaited = request.ranks[0];
   vigil_ = office_.gpu.watchdog().watch(request.accounts, {});
-  // The ferry's launch costs as much as the exchange kernel loses in reading this much from the
-  // host.
-  constexpr int64_t kLeastFerriedBytes = 40 << 10;
-  if (!on_device && request.usual_bytes() >= kLeastFerriedBytes)
-    inboxes_.emplace(office_.gpu, request, Staging::kInboxes, ports);
+  // Every receiving block reads the headers, which would take long in host memory.
+  if (!on_device) inboxes_.emplace(office_.gpu, request, Staging::kInboxes, ports);
   if (office_.courier && Staging::frees_stream_for(request)) {
     outboxes_.emplace(office_.gpu, request, Staging::kOutboxes, ports);
     office_.gpu.side_stream();
@@ -191,8 +189,10 @@ std::unique_ptr<Route> open_relayed(Setup& setup, RelayOffice& office, Buffers b
       request.ranks, [&](size_t) { return channels.ours; },
       [&](size_t, Traffic theirs) { channels.theirs.push_back(theirs); });
   setup.attempt([&] {
-    if (buffers == Buffers::kPolled) return route->open_polled(request, channels, ports);
-    route->open_whole(request, channels, ports, buffers == Buffers::kOnDevice);
+    if (buffers >= Buffers::kWhole)
+      return route->open_whole(request, channels, ports, buffers == Buffers::kOnDevice);
+    route->open_flagged(request, channels, ports,
+                        buffers == Buffers::kPolled ? Protocol::kPolled : Protocol::kFlagged);
   });
   return route;
 }

@@ -19,7 +19,8 @@ struct RelayOffice {
 };
 
 enum class Buffers : uint8_t {
-  kPolled,  // in host memory, like the next
+  kPolled,  // in host memory, like the next two; the name is that of the outboxes' protocol
+  kFlagged,
   kWhole,
   kOnDevice
 };
