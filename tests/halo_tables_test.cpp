@@ -2,11 +2,10 @@
 #include "tables/halo_tables.hpp"
 
 #include <catch2/catch_test_macros.hpp>
-#include <future>
 #include <set>
 
-#include "device_mesh/network.hpp"
 #include "support/random_box.hpp"
+#include "support/schedules.hpp"
 
 // As REQUIRE, which would take too long for each point.
 #define MUST(...) ((__VA_ARGS__) ? void() : [] { FAIL(#__VA_ARGS__); }())
@@ -16,22 +15,6 @@ namespace {
 
 using Point = std::array<int, 3>;
 using Cells = std::multiset<std::pair<uint64_t*, uint32_t>>;
-
-std::vector<Schedule> schedules_of(const gsnccl_box& box, int ranks) {
-  Network network(ranks);
-  std::vector<std::future<Schedule>> threads;
-  for (int rank = 0; rank < ranks; ++rank) {
-    threads.push_back(std::async(std::launch::async, [&, rank] {
-      Health health(rank);
-      Messenger messenger(network.table(rank), health);
-      Setup setup(messenger, Purpose::kPlan);
-      return schedule_box(setup, &box);
-    }));
-  }
-  std::vector<Schedule> all;
-  for (auto& thread : threads) all.push_back(thread.get());
-  return all;
-}
 
 // The points of the array that lie within the halo's widths of `count` points from `first` on.
 template <class Visit>
@@ -109,7 +92,8 @@ void check_gives(const HaloTables& tables, const gsnccl_block& block,
 
 // Returns the ranks' tables, which no longer have their box.
 std::vector<HaloTables> check_box(const gsnccl_box& box, int ranks) {
-  const std::vector<Schedule> schedules = schedules_of(box, ranks);
+  const std::vector<Schedule> schedules =
+      schedules_on(ranks, [&](Setup& setup) { return schedule_box(setup, &box); });
   std::vector<uint64_t> inboxes(ranks);
   std::vector<HaloTables> tables;
   for (const Schedule& schedule : schedules)

@@ -4,17 +4,16 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <cstring>
-#include <future>
 #include <numeric>
 #include <set>
 
-#include "device_mesh/network.hpp"
 #include "plan/assembled.hpp"
 #include "plan/flow_builder.hpp"
 #include "plan/ids.hpp"
 #include "plan/lists.hpp"
 #include "plan/requests.hpp"
 #include "support/random.hpp"
+#include "support/schedules.hpp"
 #include "tables/work.hpp"
 
 // As REQUIRE, which would take too long for each member and task.
@@ -54,26 +53,8 @@ Ids skewed_ids(test::Random random) {
   return with_negatives(ids, random);
 }
 
-// Each rank's describe(setup), on a thread for each.
-template <class Describe>
-std::vector<Schedule> schedules(int ranks, const Describe& describe) {
-  Network network(ranks);
-  std::vector<std::future<Schedule>> threads;
-  for (int rank = 0; rank < ranks; ++rank) {
-    threads.push_back(std::async(std::launch::async, [&, rank] {
-      Health health(rank);
-      Messenger messenger(network.table(rank), health);
-      Setup setup(messenger, Purpose::kPlan);
-      return describe(setup);
-    }));
-  }
-  std::vector<Schedule> all;
-  for (auto& thread : threads) all.push_back(thread.get());
-  return all;
-}
-
 Schedule schedule_of(const Ids& ids) {
-  return schedules(1, [&](Setup& setup) { return schedule_ids(setup, ids, {}); })[0];
+  return schedules_on(1, [&](Setup& setup) { return schedule_ids(setup, ids, {}); })[0];
 }
 
 // Groups of `least` to `most` members, among entries that lie up to `gap` apart.
@@ -306,7 +287,7 @@ RowTables check_rows(const Flow& flow) {
 TEST_CASE("row tables hold the rows of every kind of flow") {
   std::array<uint32_t, kStages> slices{};
   const auto check_on = [&](int ranks, const auto& describe) {
-    for (const Schedule& schedule : schedules(ranks, describe)) {
+    for (const Schedule& schedule : schedules_on(ranks, describe)) {
       for (const auto& flow : std::set(schedule.flows.begin(), schedule.flows.end())) {
         if (!flow) continue;
         const StageStarts starts = check_rows(*flow).stage_start;
@@ -346,7 +327,7 @@ TEST_CASE("shuffled lists count as scattered, and runs do not") {
       return schedule_lists(
           setup, 4000, {{1 - setup.rank(), {{entries.begin(), middle}, {middle, entries.end()}}}});
     };
-    for (const Schedule& schedule : schedules(2, describe))
+    for (const Schedule& schedule : schedules_on(2, describe))
       CHECK(encode_rows(*schedule.flows[kForward]).scattered == shuffled);
   }
 }
@@ -356,7 +337,7 @@ TEST_CASE("ranks that give the same key count each other") {
   const auto count = [&](Setup& setup) {
     return Schedule{.count = ranks_with_key(setup, kKeys[setup.rank()])};
   };
-  CHECK(std::ranges::equal(schedules(7, count), kCounts, {}, &Schedule::count));
+  CHECK(std::ranges::equal(schedules_on(7, count), kCounts, {}, &Schedule::count));
 }
 
 TEST_CASE("wide rows get a slice each, unless they are many") {
