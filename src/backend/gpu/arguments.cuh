@@ -10,10 +10,14 @@ constexpr uint32_t kInterleavedFields = 2;  // one, and its destination
 
 // The kernel has one body and several BUILDS. Arguments are copied with every launch, so the usual
 // call does not carry room for 512 fields, and registers are not spent on words that it lacks.
-template <LaneKinds kKindsServed, uint32_t kMostFields, bool kFourBytes = false>
+template <LaneKinds kKindsServed, uint32_t kMostFields, bool kFourBytes = false,
+          bool kServesRemote = (kKindsServed >= LaneKinds::kGeneral)>
 struct Build {
   static constexpr LaneKinds kKinds = kKindsServed;
   static constexpr uint32_t kFields = kMostFields;
+  // Whether it can wait for flags and vouch for a send. That code slows a direct exchange by 8%,
+  // even where it does not run.
+  static constexpr bool kRemote = kServesRemote;
   // Neighbouring threads take the lanes of one entry, so that their words coalesce.
   static constexpr bool kInterleaved = kFields == kInterleavedFields;
   // With more bytes in flight, lines leave L2 between their load and their store.

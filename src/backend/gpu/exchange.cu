@@ -49,6 +49,7 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
 }
 
 // Does the block's signalling, and tells all its threads the outcome.
+template <bool kRemote>
 __device__ __forceinline__ Orders get_orders(const Launch& launch, Stage stage, uint32_t block) {
   const DeviceWorkspace& workspace = launch.workspace;
   const bool signaller = stage == kSend && block == launch.send.workers;
@@ -63,7 +64,8 @@ __device__ __forceinline__ Orders get_orders(const Launch& launch, Stage stage, 
   const bool checks = signaller && workspace.counts_rounds() && threadIdx.x == kWarpThreads;
   const uint32_t next_wait = checks ? load_system(&workspace.counters->receive_ticket) >> 32 : 0;
   if (is_signal_warp()) {
-    const Orders orders = stage == kSend ? begin_send(launch, block) : await_peers(launch, block);
+    const Orders orders =
+        stage == kSend ? begin_send(launch, block) : await_peers<kRemote>(launch, block);
     if (threadIdx.x % kWarpThreads == 0) posted = orders;
   }
   __syncthreads();
@@ -80,7 +82,7 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
   const Section& section = stage == kSend    ? launch.send
                            : stage == kLocal ? launch.local
                                              : launch.receive;
-  const bool works = block < max(section.workers, 1U);
+  const bool works = block < (Build::kRemote ? max(section.workers, 1U) : section.workers);
   const uint32_t first_task = block * section.worker_tasks + threadIdx.x / kWarpThreads;
   if (stage != kLocal && is_signal_warp()) {
     // Arguments have to be fetched too. The test always holds, but makes the warp read these now.
@@ -94,13 +96,14 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
   if (block == 0)
     stamp_once(launch, stage == kSend ? kPackBegin : stage == kLocal ? kLocalBegin : kWaitBegin);
 
-  const Orders orders = get_orders(launch, stage, block);
+  const Orders orders = get_orders<Build::kRemote>(launch, stage, block);
   admit_next_kernel();
   for (uint32_t share = orders.share; share != kEndOfList;
        share = works ? kEndOfList : load_system(&launch.workspace.counters->next_leaver[share])) {
     run_tasks<Build>(arguments, section, share, orders.ticket);
   }
-  if (stage == kSend && launch.workspace.vouches) end_send(launch, orders.ticket.round);
+  if (Build::kRemote && stage == kSend && launch.workspace.vouches)
+    end_send(launch, orders.ticket.round);
   stamp_once(launch, stage == kSend ? kPackEnd : stage == kLocal ? kLocalEnd : kUnpackEnd);
   if (stage != kLocal || launch.blocks_done == nullptr) return;
   __syncthreads();
@@ -137,6 +140,9 @@ void for_each_build(const Visit& visit) {
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
          visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kTwoArrays, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kNumbers, kInterleavedFields, false, true>{}) ||
+         visit(Build<LaneKinds::kNumbers, kUsualFields, true, true>{}) ||
+         visit(Build<LaneKinds::kNumbers, kUsualFields, false, true>{}) ||
          visit(Build<LaneKinds::kGeneral, 64>{}) ||
          visit(Build<LaneKinds::kAny, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kAny, kUsualFields, true>{}) ||
@@ -191,9 +197,10 @@ std::string kernel_obstacle() {
 
 void launch_exchange(const KernelSetup& setup, const Launch& launch, std::span<const Field> fields,
                      bool interleaved, cudaStream_t stream) {
+  const bool remote = launch.workspace.vouches || launch.workspace.inboxes.has(Protocol::kFlagged);
   auto function = setup.builds.begin();
   for_each_build([&]<class Build>(Build) {
-    if (!Build::suits(setup, launch, fields, interleaved)) {
+    if ((remote && !Build::kRemote) || !Build::suits(setup, launch, fields, interleaved)) {
       ++function;
       return false;
     }

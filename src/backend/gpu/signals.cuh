@@ -196,21 +196,19 @@ __device__ __forceinline__ uint32_t take_leavers(const Launch& launch, uint32_t 
   return uniform(first);
 }
 
-// The same, once the wait is over. Returns the first share that is left to it.
-__device__ __forceinline__ uint32_t join_workers(const Launch& launch, const Ticket& ticket) {
-  const DeviceWorkspace& workspace = launch.workspace;
-  __syncwarp();
-  if (workspace.inboxes.has(Protocol::kFlagged) && !ticket.failed &&
-      threadIdx.x % kWarpThreads == 0)
-    publish(&workspace.counters->arrived, ticket.round);
-  return take_leavers(launch, ticket.round);
-}
-
-// In place of that if it has no workers. Rounds wrap, so an old one must not stay in these words.
-__device__ __forceinline__ uint32_t work_alone(Counters* counters, uint32_t round) {
-  if (threadIdx.x % kWarpThreads == 0) {
-    store_system(&counters->arrived, round);
-    store_system(&counters->leavers, uint64_t{round} << 32 | kListTaken);
+// The same, if there are flags: it first tells the workers, or else does their work. Rounds wrap,
+// so even then no old one may stay in the words that workers read.
+__device__ __forceinline__ uint32_t pass_on(const Launch& launch, const Ticket& ticket) {
+  Counters* counters = launch.workspace.counters;
+  const bool is_first = threadIdx.x % kWarpThreads == 0;
+  if (launch.receive.workers > 0) {
+    __syncwarp();
+    if (is_first && !ticket.failed) publish(&counters->arrived, ticket.round);
+    return take_leavers(launch, ticket.round);
+  }
+  if (is_first) {
+    store_system(&counters->arrived, ticket.round);
+    store_system(&counters->leavers, uint64_t{ticket.round} << 32 | kListTaken);
   }
   return 0;
 }
@@ -242,18 +240,19 @@ __device__ __forceinline__ Orders begin_send(const Launch& launch, uint32_t bloc
 }
 
 // The signal warp of a receiving block.
+template <bool kRemote>
 __device__ __forceinline__ Orders await_peers(const Launch& launch, uint32_t block) {
   const DeviceWorkspace& workspace = launch.workspace;
   const bool signaller = block == launch.receive.workers;
   if (signaller && workspace.has_whole_peers()) report_transfer(workspace.vigil, 0);
   const uint64_t transfer_began =
       workspace.has_whole_peers() ? load_system(&workspace.counters->transfer_began) : 0;
-  const bool has_flags = workspace.inboxes.has(Protocol::kFlagged);
+  const bool has_flags = kRemote && workspace.inboxes.has(Protocol::kFlagged);
   Ticket ticket = take_ticket(launch, &workspace.counters->receive_ticket, launch.receive.blocks);
   while (true) {
-    const Arrival arrival = !has_flags  ? await_headers(launch, ticket.round, signaller)
-                            : signaller ? await_headers<true>(launch, ticket.round, true)
-                                        : await_signaller(launch, ticket.round);
+    const Arrival arrival = has_flags && !signaller
+                                ? await_signaller(launch, ticket.round)
+                                : await_headers<kRemote>(launch, ticket.round, signaller);
     ticket.failed |= arrival == Arrival::kFailed;
     if (arrival != Arrival::kLate) break;
     if (leave_to_signaller(workspace.counters, ticket.round, block)) return {ticket, kEndOfList};
@@ -265,8 +264,7 @@ __device__ __forceinline__ Orders await_peers(const Launch& launch, uint32_t blo
   if (!signaller) return {ticket, block};
   stamp_once(launch, kWaitEnd);
   if (!workspace.counts_rounds()) return {ticket, kEndOfList};
-  const uint32_t share = launch.receive.workers == 0 ? work_alone(workspace.counters, ticket.round)
-                                                     : join_workers(launch, ticket);
+  const uint32_t share = has_flags ? pass_on(launch, ticket) : take_leavers(launch, ticket.round);
   if (!ticket.failed && workspace.inboxes.has(Protocol::kPolled))
     await_acknowledgements(launch, ticket.round);
   return {ticket, share};
