@@ -1,6 +1,9 @@
 #include "communicators.hpp"
 
+#include <cstdio>
+#include <cstdlib>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -120,5 +123,19 @@ Plan::~Plan() {
 }
 
 int world_rank() { return lasting<Registry>().world_rank; }
+
+// A launcher may miss a plain exit, as MPICH's does once in a hundred times, and the other ranks
+// then wait for ever. An abort can end it before it has passed our output on, hence the pause.
+void end_job() {
+  int ended = 0, ranks = 1;
+  MPI_Finalized(&ended);
+  if (has_mpi() && ended == 0) MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks > 1) {
+    (void)std::fflush(nullptr);
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+  }
+  std::exit(EXIT_FAILURE);
+}
 
 }  // namespace gsnccl::gslib

@@ -35,4 +35,7 @@ class Plan {
 // In MPI_COMM_WORLD; 0 if MPI was not running at the first set-up.
 int world_rank();
 
+// With status 1.
+[[noreturn]] void end_job();
+
 }  // namespace gsnccl::gslib

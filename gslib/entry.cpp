@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdarg>
 #include <cstdio>
-#include <cstdlib>
 
 #include "communicators.hpp"
 
@@ -19,8 +18,7 @@ void refuse(const char* format, ...) {
   const char* name = running.exchange(nullptr);
   (void)std::fprintf(stderr, "gsnccl: rank %d: %s: %s\n", world_rank(),
                      name != nullptr ? name : "gs", cause.data());
-  // Not MPI_Abort, which can end the launcher before it has passed the message on.
-  std::exit(EXIT_FAILURE);
+  end_job();
 }
 
 void fail_with(int status) {

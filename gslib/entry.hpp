@@ -1,4 +1,4 @@
-// What every entry point shares. gslib's calls return no status, so a failure ends the process.
+// What every entry point shares. gslib's calls return no status, so a failure ends the job.
 #pragma once
 
 #include <gsnccl.h>
@@ -14,7 +14,7 @@ namespace gsnccl::gslib {
 // The entry point that is running, if any.
 inline constinit std::atomic<const char*> running = nullptr;
 
-// Prints the rank, the entry point and the cause, and exits with status 1.
+// Prints the rank, the entry point and the cause, and ends the job.
 [[noreturn, gnu::format(printf, 1, 2)]] void refuse(const char* format, ...);
 
 [[noreturn]] void fail_with(int status);

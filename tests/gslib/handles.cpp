@@ -2,6 +2,7 @@
 // the program with the message that `slips` expects.
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -156,6 +157,12 @@ void slip(const std::string& name) {
 }
 
 }  // namespace
+
+// Through MPI's profiling interface, so that `slips` sees how the job ended.
+extern "C" int MPI_Abort(MPI_Comm mpi, int status) {
+  if (const char* note = std::getenv("ABORT_NOTE")) std::ofstream(note) << status << '\n';
+  return PMPI_Abort(mpi, status);
+}
 
 int main(int argc, char** argv) {
   // As with a gslib that was built without MPI.
