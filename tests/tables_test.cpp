@@ -332,6 +332,23 @@ TEST_CASE("shuffled lists count as scattered, and runs do not") {
   }
 }
 
+TEST_CASE("a copy has only moves unless an entry is written twice, or is both read and written") {
+  const auto only_moves = [](const PeerLists& lists, Direction direction) {
+    const auto describe = [&](Setup& setup) {
+      return schedule_lists(setup, 8, {{1 - setup.rank(), lists}});
+    };
+    const std::vector<Schedule> ranks = schedules_on(2, describe);
+    // The two ranks have an entry's own value at opposite ends of its fold.
+    const bool lower = encode_rows(*ranks[0].flows[direction]).only_moves;
+    CHECK(encode_rows(*ranks[1].flows[direction]).only_moves == lower);
+    return lower;
+  };
+  CHECK(only_moves({{0, 3, 3}, {5, 4, 7}}, kForward));
+  CHECK_FALSE(only_moves({{0, 3, 3}, {5, 4, 7}}, kTransposed));
+  CHECK_FALSE(only_moves({{0, 1}, {1, 2}}, kForward));
+  CHECK(only_moves({{0, 1}, {1, 2}}, kTransfer));
+}
+
 TEST_CASE("ranks that give the same key count each other") {
   constexpr std::array kKeys{0, 7, 0, 7, 0, 3, 0}, kCounts{4, 2, 4, 2, 4, 1, 4};
   const auto count = [&](Setup& setup) {
@@ -435,7 +452,8 @@ TEST_CASE("a division runs every task once, within the GPU's limits") {
                         .resident_blocks = sms * (1 + random.below(8)),
                         .ranks_on_gpu = 1 + up_to(64),
                         .scattered = !random.one_in(4),
-                        .has_flags = random.one_in(2)};
+                        .has_flags = random.one_in(2),
+                        .in_fields = random.one_in(4)};
     const uint32_t work = 1 + random.below(kSendWork | kLocalWork | kReceiveWork);
     CAPTURE(trial, work, lanes, starts, load.tiles, load.resident_blocks, load.ranks_on_gpu);
     const Division division = check_division(load, work);

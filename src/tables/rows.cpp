@@ -1,5 +1,6 @@
 #include "tables/rows.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace gsnccl {
@@ -55,10 +56,19 @@ bool is_scattered(const Flow& flow) {
   return balance > 0;
 }
 
+// A copy need not read a source that it does not take, unless that is a slot to be emptied.
+bool has_only_moves(const Flow& flow) {
+  return std::ranges::all_of(flow.slices, [&](const Slice& slice) {
+    const bool skips_one =
+        slice.sources == 2 && flow.columns[slice.column + 1 - slice.copied].region == kFieldRegion;
+    return slice.targets == 1 && (slice.sources == 1 || skips_one);
+  });
+}
+
 }  // namespace
 
 RowTables encode_rows(const Flow& flow) {
-  RowTables tables{.scattered = is_scattered(flow)};
+  RowTables tables{.scattered = is_scattered(flow), .only_moves = has_only_moves(flow)};
   std::vector<Column> far;
   for (uint32_t stage = kSend; stage < kStages; ++stage) {
     const auto own =

@@ -21,7 +21,8 @@ struct RowTables {
   std::vector<Column> columns;
   std::vector<Column> divisors;  // one for each slice
   StageStarts stage_start{};
-  bool scattered = false;  // most rows that send or receive lie far from the row before
+  bool scattered = false;   // most rows that send or receive lie far from the row before
+  bool only_moves = false;  // in a copy, every row reads one place and writes one
 };
 
 RowTables encode_rows(const Flow& flow);

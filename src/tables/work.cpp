@@ -48,9 +48,11 @@ void order_by_lane(Section& section, const Workload& load) {
 void add_local_work(const Workload& load, Division& division) {
   // A warp's start-up costs about as much as a task, so in a large stage it takes two. With more,
   // neighbouring rows would run so far apart in time that their lines had left the cache.
+  // The build for rows in fields starts so quickly that one is best.
   constexpr uint32_t kTasksPerWarp = 2;
   Section& local = division.local = section_of(load, kLocal);
-  limit_workers(local, std::max(4 * load.resident_blocks, local.workers / kTasksPerWarp));
+  if (!load.in_fields && local.workers > 8 * load.resident_blocks)
+    limit_workers(local, divide_up(local.workers, kTasksPerWarp));
   if (load.tiles == 0) return;
 
   // A block takes one lane of a tile. Several lanes of an interleaved field share their cache
@@ -102,7 +104,10 @@ Division divide_work(const Workload& load, uint32_t work) {
     constexpr uint64_t kLeastPatienceNs = 200'000;
     division.patience_ns = kLeastPatienceNs + kPatiencePerBlockNs * receive.workers;
     const bool halved = sends && receive.workers > share;
-    limit_workers(receive, std::min(halved ? share / 2 : share * 7 / 8, kMaxReceiveBlocks));
+    // Where ranks share the GPU, a late one's own share is room enough for its send.
+    const bool fills_share = !sends && load.ranks_on_gpu > 1 && share > 0;
+    const uint32_t most = halved ? share / 2 : fills_share ? share - 1 : share * 7 / 8;
+    limit_workers(receive, std::min(most, kMaxReceiveBlocks));
     order_by_lane(receive, load);
     // Handing so little on would take the signaller longer than doing it.
     if (load.has_flags && receive.tasks <= kBlockWarps) receive.blocks = receive.workers = 0;

@@ -88,6 +88,7 @@ struct Workload {
   uint32_t ranks_on_gpu;
   bool scattered;  // as in RowTables
   bool has_flags;  // which only the signaller reads
+  bool in_fields;  // all the work is rows that touch only fields, and the build for those serves it
 };
 
 // In these two, `work` is a set of Work.

@@ -5,14 +5,17 @@
 
 namespace gsnccl {
 
-constexpr uint32_t kUsualFields = 8;
-constexpr uint32_t kInterleavedFields = 2;  // one, and its destination
+// The rows that a build has code for: those that copy one value to one place, those that touch no
+// message or scratch, or all.
+enum class RowKinds : uint8_t { kMoves, kInFields, kAny };
 
 // The kernel has one body and several BUILDS. Arguments are copied with every launch, so the usual
 // call does not carry room for 512 fields, and registers are not spent on words that it lacks.
 template <LaneKinds kKindsServed, uint32_t kMostFields, bool kFourBytes = false,
-          bool kServesRemote = (kKindsServed >= LaneKinds::kGeneral)>
+          bool kServesRemote = (kKindsServed >= LaneKinds::kGeneral),
+          RowKinds kRowsServed = RowKinds::kAny>
 struct Build {
+  static constexpr RowKinds kRows = kRowsServed;
   static constexpr LaneKinds kKinds = kKindsServed;
   static constexpr uint32_t kFields = kMostFields;
   // Whether it can wait for flags and vouch for a send. That code slows a direct exchange by 8%,
@@ -20,8 +23,9 @@ struct Build {
   static constexpr bool kRemote = kServesRemote;
   // Neighbouring threads take the lanes of one entry, so that their words coalesce.
   static constexpr bool kInterleaved = kFields == kInterleavedFields;
-  // With more bytes in flight, lines leave L2 between their load and their store.
-  static constexpr int kBlocksPerSm = kFourBytes ? 5 : 4;
+  // With more of a tile's bytes in flight, lines leave L2 between their load and their store. Rows
+  // in fields need half the registers, and twice the warps hide the latency of their tables.
+  static constexpr int kBlocksPerSm = kRows == RowKinds::kInFields ? 8 : kFourBytes ? 5 : 4;
 
   struct Arguments {
     Launch launch;
@@ -32,6 +36,10 @@ struct Build {
                     bool interleaved) {
     // With few tiles, room for more of them on an SM would only leave other SMs idle.
     if (kFourBytes && launch.tile_blocks <= setup.resident_blocks) return false;
+    if (kRows == RowKinds::kMoves &&
+        (launch.op != GSNCCL_COPY || !launch.flow.only_moves || launch.tile_blocks > 0))
+      return false;
+    if (kRows == RowKinds::kInFields && !launch.in_fields) return false;
     return interleaved == kInterleaved && fields.size() <= kFields &&
            std::ranges::all_of(fields, [&](const Field& field) {
              return serves(kKinds, field, launch.named_op) &&
@@ -53,6 +61,10 @@ struct Build {
     }
   }
 };
+
+// These are faster for having no code for other rows.
+template <RowKinds kRows, uint32_t kMostFields>
+using LightBuild = Build<LaneKinds::kTwoArrays, kMostFields, false, false, kRows>;
 
 constexpr uint32_t kAllThreads = 0xffffffff;
 

@@ -32,8 +32,9 @@ DeviceTables::DeviceTables(const Schedule& schedule, Gpu& gpu) {
     tiles_.segments = place(tiles.segments);
     tiles_.pool = place(tiles.pool);
     for (const auto& [flow, tables] : laid_out) {
-      const DeviceFlow placed{place(tables.slices), place(tables.columns), place(flow->indices),
-                              tables.stage_start,   tables.scattered,      place(tables.divisors)};
+      const DeviceFlow placed{place(tables.slices),  place(tables.columns), place(flow->indices),
+                              tables.stage_start,    tables.scattered,      tables.only_moves,
+                              place(tables.divisors)};
       const Piles piles{place(flow->piles), place(flow->pile_targets),
                         static_cast<uint32_t>(flow->piles.size())};
       for (uint32_t d = 0; d < kDirections; ++d) {

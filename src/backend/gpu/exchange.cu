@@ -40,9 +40,9 @@ __device__ __forceinline__ void run_tasks(const typename Build::Arguments& argum
     if (task + kBlockWarps < end) prefetch_slice(launch, section.first_slice + own.next_slice);
     if (Build::kInterleaved && !is_wide(slice))
       seat = interleave(seat, section.lanes_together, launch.lanes);
-    Build::with_lane(arguments, seat.lane, [&](const auto& access) {
-      RowThread(launch, slice, section.first_slice + own.slice, access, ticket.round,
-                seat.first_row)
+    Build::with_lane(arguments, seat.lane, [&]<class Access>(const Access& access) {
+      RowThread<Access, Build::kRows>(launch, slice, section.first_slice + own.slice, access,
+                                      ticket.round, seat.first_row)
           .run(ticket.failed);
     });
   }
@@ -83,14 +83,12 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
                            : stage == kLocal ? launch.local
                                              : launch.receive;
   const bool works = block < (Build::kRemote ? max(section.workers, 1U) : section.workers);
-  const uint32_t first_task = block * section.worker_tasks + threadIdx.x / kWarpThreads;
+  // The other warps prefetch nothing: that many requests hold up the rows more than they help them.
   if (stage != kLocal && is_signal_warp()) {
     // Arguments have to be fetched too. The test always holds, but makes the warp read these now.
     const uint32_t peer = min(threadIdx.x % kWarpThreads, launch.workspace.peers - 1);
     if (header_for(launch, peer, 0).bits != ~uint64_t{0} - launch.record)
       prefetch(&launch.workspace.ports[inbox_region(peer)]);
-  } else if (works && first_task < section.tasks) {
-    prefetch_tables(launch, section.first_slice + launch.slices_in(first_task));
   }
   await_earlier_kernels();
   if (block == 0)
@@ -113,6 +111,7 @@ __device__ __forceinline__ void run_rows(const typename Build::Arguments& argume
 template <class Build>
 __global__ __launch_bounds__(kBlockThreads, Build::kBlocksPerSm) void exchange_kernel(
     const __grid_constant__ typename Build::Arguments arguments) {
+  if (Build::kRows == RowKinds::kInFields) return run_rows<Build>(arguments, kLocal, blockIdx.x);
   const Launch& launch = arguments.launch;
   const uint32_t first_local = launch.send.blocks;
   const uint32_t first_tile = first_local + launch.local.blocks;
@@ -135,7 +134,11 @@ __global__ void delivery_kernel(Vigil* vigil) { report_transfer(vigil, 0); }
 // Calls visit(build) for each, until one returns true. The last serves every call.
 template <class Visit>
 void for_each_build(const Visit& visit) {
-  (void)(visit(Build<LaneKinds::kNumbers, kInterleavedFields>{}) ||
+  (void)(visit(LightBuild<RowKinds::kInFields, kInterleavedFields>{}) ||
+         visit(LightBuild<RowKinds::kInFields, kUsualFields>{}) ||
+         visit(LightBuild<RowKinds::kMoves, kInterleavedFields>{}) ||
+         visit(LightBuild<RowKinds::kMoves, kUsualFields>{}) ||
+         visit(Build<LaneKinds::kNumbers, kInterleavedFields>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields, true>{}) ||
          visit(Build<LaneKinds::kNumbers, kUsualFields>{}) ||
          visit(Build<LaneKinds::kTwoArrays, kInterleavedFields>{}) ||

@@ -44,6 +44,13 @@ uint32_t word_bytes_of(const Call& call) {
   return call.op == GSNCCL_MUL && std::ranges::any_of(call.fields, has_pairs) ? 2 * widest : widest;
 }
 
+bool suits_light_builds(std::span<const Field> fields, int op) {
+  const auto is_served = [&](const Field& field) {
+    return serves(LaneKinds::kTwoArrays, field, op);
+  };
+  return fields.size() <= kUsualFields && std::ranges::all_of(fields, is_served);
+}
+
 class GpuRunner final : public Runner {
  public:
   GpuRunner(GpuProgram& program, std::vector<Port> ports, uint32_t record)
@@ -101,17 +108,19 @@ class GpuRunner final : public Runner {
         program_.schedule.any_partition ? LaneKinds::kTwoArrays : LaneKinds::kAny;
     const std::span interleaved = interleaved_fields(call, op, kinds, room);
     const std::span fields = interleaved.empty() ? std::span(call.fields) : interleaved;
-    Workload load{.stage_start = flow.stage_start,
-                  .tiles = program_.tables.tiles().count,
-                  .has_peers = workspace_.peers > 0,
-                  .lanes = call.lanes,
-                  .word_bytes = word_bytes_of(call),
-                  .interleaved = !interleaved.empty(),
-                  .sms = kernels.sms,
-                  .resident_blocks = kernels.resident_blocks,
-                  .ranks_on_gpu = workspace_.counts_rounds() ? program_.gpu.sharers() : 1,
-                  .scattered = flow.scattered,
-                  .has_flags = workspace_.inboxes.has(Protocol::kFlagged)};
+    Workload load{
+        .stage_start = flow.stage_start,
+        .tiles = program_.tables.tiles().count,
+        .has_peers = workspace_.peers > 0,
+        .lanes = call.lanes,
+        .word_bytes = word_bytes_of(call),
+        .interleaved = !interleaved.empty(),
+        .sms = kernels.sms,
+        .resident_blocks = kernels.resident_blocks,
+        .ranks_on_gpu = workspace_.counts_rounds() ? program_.gpu.sharers() : 1,
+        .scattered = flow.scattered,
+        .has_flags = workspace_.inboxes.has(Protocol::kFlagged),
+        .in_fields = workspace_.ports == nullptr && !has_tiles && suits_light_builds(fields, op)};
     // Other kernels take the tiles of a dot product, and those whose order must not matter.
     const bool in_any_order = program_.schedule.any_partition && depends_on_order(op);
     const Division with_tiles = in_any_order ? divide_work(load, work) : Division{};
@@ -135,6 +144,7 @@ class GpuRunner final : public Runner {
     launch.named_op = op;
     launch.signs = call.signs;
     launch.direction = call.direction;
+    launch.in_fields = load.in_fields;
     for (uint32_t p = 0; p < workspace_.peers; ++p) {
       const auto past = bits_as<uint16_t>(call.turns.pasts[p]);
       if (p < kMostPasts) launch.pasts[p] = past;

@@ -29,6 +29,7 @@ struct DeviceFlow {
   const uint32_t* indices;
   StageStarts stage_start;
   bool scattered;
+  bool only_moves;
   const Column* divisors;
 };
 
@@ -58,6 +59,9 @@ struct DeviceWorkspace {
   }
 };
 
+constexpr uint32_t kUsualFields = 8;
+constexpr uint32_t kInterleavedFields = 2;  // one, and its destination
+
 // Arguments are copied with every launch, so they have room for this many peers' pasts. A slip that
 // only further peers would show is found by the ledger, at a slow wait or when it closes.
 constexpr uint32_t kMostPasts = 64;
@@ -73,6 +77,7 @@ struct Launch : Division {
   uint32_t record;
   int32_t op;  // a basic one
   uint32_t direction;
+  bool in_fields;  // as in the Workload
   // Threads that read different arguments take turns. Usually all peers have the first one's past.
   bool pasts_differ;
   std::array<uint16_t, kMostPasts> pasts;  // each a Past, in one load

@@ -16,19 +16,6 @@ __device__ __forceinline__ void prefetch_slice(const Launch& launch, uint32_t in
                        : &launch.flow.columns[index * kNearColumns + thread % kNearColumns]);
 }
 
-// As that, and then what the columns lead to. For a warp that must wait for something else anyway.
-__device__ __forceinline__ void prefetch_tables(const Launch& launch, uint32_t index) {
-  constexpr uint32_t kThreadsPerColumn = kWarpThreads / kNearColumns;
-  const uint32_t thread = threadIdx.x % kWarpThreads;
-  prefetch(&launch.flow.slices[index]);
-  const Column column =
-      load_constant(&launch.flow.columns[index * kNearColumns + thread % kNearColumns]);
-  if (column.region != kFieldRegion) prefetch(&launch.workspace.ports[column.region]);
-  if (column.listed != 0)
-    prefetch(launch.flow.indices + column.first +
-             thread / kNearColumns * (kSliceRows / kThreadsPerColumn));
-}
-
 template <class Word>
 struct Slot {
   Word* word;
@@ -75,7 +62,7 @@ __device__ __forceinline__ bool is_wide(const Slice& slice) {
 }
 
 // One thread runs up to four rows side by side, which keeps as many loads in flight.
-template <class Access>
+template <class Access, RowKinds kRows = RowKinds::kAny>
 class RowThread {
  public:
   using Word = typename Access::Word;
@@ -87,7 +74,7 @@ class RowThread {
         slice_index_(slice_index),
         access_(access),
         round_(round),
-        wide_(is_wide(slice)),
+        wide_(kRows != RowKinds::kMoves && is_wide(slice)),
         first_row_(wide_ ? 0 : first_row) {}
 
   // If the exchange has failed, or fails while we wait, nothing that arrived is used.
@@ -102,7 +89,7 @@ class RowThread {
   }
 
  private:
-  template <class>
+  template <class, RowKinds>
   friend class RowThread;
 
   using Values = cuda::std::array<Word, kThreadRows>;
@@ -114,8 +101,10 @@ class RowThread {
   // a small exchange takes as long as one warp needs to step through its instructions.
   // False if these rows do more.
   __device__ __forceinline__ bool move() const {
-    const bool copies_one_of_two = launch_.op == GSNCCL_COPY && slice_.sources == 2;
-    if (slice_.targets != 1 || (slice_.sources != 1 && !copies_one_of_two)) return false;
+    constexpr bool kChecks = kRows != RowKinds::kMoves;
+    const bool copies_one_of_two = kChecks && launch_.op == GSNCCL_COPY && slice_.sources == 2;
+    if (kChecks && (slice_.targets != 1 || (slice_.sources != 1 && !copies_one_of_two)))
+      return false;
     const Column source = column_at(slice_.copied);
     const Column target = column_at(slice_.sources);
     if (copies_one_of_two && column_at(1 - slice_.copied).region != kFieldRegion) return false;
@@ -226,7 +215,7 @@ class RowThread {
                                        Values& values) const {
     if constexpr (kIsPair<Word>) {
       if (region != kFieldRegion) return take_pairs(source, region, indices, values);
-    } else {
+    } else if constexpr (kRows != RowKinds::kInFields) {
       if (region != kFieldRegion) return take(source, region, indices, values);
     }
     const Access access = for_source(access_, source, slice_.old);
@@ -238,7 +227,7 @@ class RowThread {
                                         const Values& values) const {
     if constexpr (kIsPair<Word>) {
       if (region != kFieldRegion) return give_pairs(target, region, indices, values);
-    } else {
+    } else if constexpr (kRows != RowKinds::kInFields) {
       if (region != kFieldRegion) return give(target, region, indices, values);
     }
     each_row([&](uint32_t r) { access_.store(indices[r], values[r]); });
