@@ -108,19 +108,20 @@ class GpuRunner final : public Runner {
         program_.schedule.any_partition ? LaneKinds::kTwoArrays : LaneKinds::kAny;
     const std::span interleaved = interleaved_fields(call, op, kinds, room);
     const std::span fields = interleaved.empty() ? std::span(call.fields) : interleaved;
-    Workload load{
-        .stage_start = flow.stage_start,
-        .tiles = program_.tables.tiles().count,
-        .has_peers = workspace_.peers > 0,
-        .lanes = call.lanes,
-        .word_bytes = word_bytes_of(call),
-        .interleaved = !interleaved.empty(),
-        .sms = kernels.sms,
-        .resident_blocks = kernels.resident_blocks,
-        .ranks_on_gpu = workspace_.counts_rounds() ? program_.gpu.sharers() : 1,
-        .scattered = flow.scattered,
-        .has_flags = workspace_.inboxes.has(Protocol::kFlagged),
-        .in_fields = workspace_.ports == nullptr && !has_tiles && suits_light_builds(fields, op)};
+    Workload load{.stage_start = flow.stage_start,
+                  .tiles = program_.tables.tiles().count,
+                  .has_peers = workspace_.peers > 0,
+                  .lanes = call.lanes,
+                  .word_bytes = word_bytes_of(call),
+                  .interleaved = !interleaved.empty(),
+                  .sms = kernels.sms,
+                  .resident_blocks = kernels.resident_blocks,
+                  .ranks_on_gpu = workspace_.counts_rounds() ? program_.gpu.sharers() : 1,
+                  .scattered = flow.scattered,
+                  .has_flags = workspace_.inboxes.has(Protocol::kFlagged),
+                  // In place, the build for these can take half as long again as the usual ones.
+                  .in_fields = workspace_.ports == nullptr && !has_tiles &&
+                               suits_light_builds(fields, op) && fields[0].destination != 0};
     // Other kernels take the tiles of a dot product, and those whose order must not matter.
     const bool in_any_order = program_.schedule.any_partition && depends_on_order(op);
     const Division with_tiles = in_any_order ? divide_work(load, work) : Division{};
