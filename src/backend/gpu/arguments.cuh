@@ -40,11 +40,9 @@ struct Build {
         (launch.op != GSNCCL_COPY || !launch.flow.only_moves || launch.tile_blocks > 0))
       return false;
     if (kRows == RowKinds::kInFields && !launch.in_fields) return false;
-    return interleaved == kInterleaved && fields.size() <= kFields &&
-           std::ranges::all_of(fields, [&](const Field& field) {
-             return serves(kKinds, field, launch.named_op) &&
-                    (!kFourBytes || field.type.storage == Storage::kWord32);
-           });
+    const auto has_four = [](const Field& field) { return field.type.storage == Storage::kWord32; };
+    return interleaved == kInterleaved && serves_all(kKinds, kFields, fields, launch.named_op) &&
+           (!kFourBytes || std::ranges::all_of(fields, has_four));
   }
 
   // Calls visit(the access for a lane). Launches that have tiles are in place.
@@ -64,7 +62,7 @@ struct Build {
 
 // These are faster for having no code for other rows.
 template <RowKinds kRows, uint32_t kMostFields>
-using LightBuild = Build<LaneKinds::kTwoArrays, kMostFields, false, false, kRows>;
+using LightBuild = Build<kLightKinds, kMostFields, false, false, kRows>;
 
 constexpr uint32_t kAllThreads = 0xffffffff;
 

@@ -44,13 +44,6 @@ uint32_t word_bytes_of(const Call& call) {
   return call.op == GSNCCL_MUL && std::ranges::any_of(call.fields, has_pairs) ? 2 * widest : widest;
 }
 
-bool suits_light_builds(std::span<const Field> fields, int op) {
-  const auto is_served = [&](const Field& field) {
-    return serves(LaneKinds::kTwoArrays, field, op);
-  };
-  return fields.size() <= kUsualFields && std::ranges::all_of(fields, is_served);
-}
-
 class GpuRunner final : public Runner {
  public:
   GpuRunner(GpuProgram& program, std::vector<Port> ports, uint32_t record)
@@ -121,7 +114,8 @@ class GpuRunner final : public Runner {
                   .has_flags = workspace_.inboxes.has(Protocol::kFlagged),
                   // In place, the build for these can take half as long again as the usual ones.
                   .in_fields = workspace_.ports == nullptr && !has_tiles &&
-                               suits_light_builds(fields, op) && fields[0].destination != 0};
+                               serves_all(kLightKinds, kUsualFields, fields, op) &&
+                               fields[0].destination != 0};
     // Other kernels take the tiles of a dot product, and those whose order must not matter.
     const bool in_any_order = program_.schedule.any_partition && depends_on_order(op);
     const Division with_tiles = in_any_order ? divide_work(load, work) : Division{};

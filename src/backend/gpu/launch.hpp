@@ -3,6 +3,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
+
 #include "backend/call.hpp"
 #include "tables/work.hpp"
 #include "wire/layout.hpp"
@@ -61,6 +63,13 @@ struct DeviceWorkspace {
 
 constexpr uint32_t kUsualFields = 8;
 constexpr uint32_t kInterleavedFields = 2;  // one, and its destination
+constexpr LaneKinds kLightKinds = LaneKinds::kTwoArrays;
+
+// Whether a build for those `kinds`, with room for `most` fields, can take a call's fields.
+inline bool serves_all(LaneKinds kinds, uint32_t most, std::span<const Field> fields, int op) {
+  const auto is_served = [&](const Field& field) { return serves(kinds, field, op); };
+  return fields.size() <= most && std::ranges::all_of(fields, is_served);
+}
 
 // Arguments are copied with every launch, so they have room for this many peers' pasts. A slip that
 // only further peers would show is found by the ledger, at a slow wait or when it closes.
